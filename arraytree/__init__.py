@@ -1,0 +1,42 @@
+"""Exact, fast decision trees and classification metrics on the array API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from arraytree.config import config_context, get_config, set_config
+
+if TYPE_CHECKING:
+    from arraytree import impurity, metrics
+    from arraytree.estimators.cart import DecisionTreeClassifier
+    from arraytree.export.text import export_text
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DecisionTreeClassifier",
+    "config_context",
+    "export_text",
+    "get_config",
+    "impurity",
+    "metrics",
+    "set_config",
+]
+
+# Names load on first use, so that the metrics do not wait for scikit-learn.
+_HOMES = {
+    "DecisionTreeClassifier": "estimators.cart",
+    "export_text": "export.text",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'arraytree' has no attribute {name!r}")
+    if name not in _HOMES:
+        return import_module(f"arraytree.{name}")
+    globals()[name] = value = getattr(import_module(f"arraytree.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,104 @@
+"""What the array API lacks: scatters, and sums and positions over segments.
+
+Each scatter has a portable body, made of sorts and searches, and uses the library's own call where there is one.
+It may write into `target`: use the result, and pass only arrays that you own. All arrays are one-dimensional
+unless a docstring says otherwise.
+"""
+
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from arraytree.backend.spaces import Array, Space
+
+
+def scatter(target: Array, index: Array, values: Array, space: Space) -> Array:
+    """``target[index] = values``, where no index repeats."""
+    xp = space.xp
+    if _has_ufuncs(xp) or compat.is_torch_namespace(xp):
+        target[index] = values
+        return target
+    return _last_per_slot(target, index, values, space)
+
+
+def scatter_add(target: Array, index: Array, values: Array, space: Space) -> Array:
+    """Add each of `values` to ``target[index]``. Integer sums are exact; float sums depend on the order."""
+    xp = space.xp
+    if _has_ufuncs(xp):
+        xp.add.at(target, index, values)
+        return target
+    if compat.is_torch_namespace(xp):
+        return target.index_add_(0, xp.astype(index, xp.int64), values)
+    order = xp.argsort(index, stable=True)
+    index, values = index[order], values[order]
+    # Doubling within runs: differences of one running sum would lose small float sums beside large ones.
+    reach = 1
+    while reach < index.shape[0]:
+        earlier = xp.where(index[reach:] == index[:-reach], values[:-reach], xp.zeros_like(values[reach:]))
+        values = xp.concat([values[:reach], values[reach:] + earlier])
+        reach *= 2
+    return target + _last_per_slot(xp.zeros_like(target), index, values, space)
+
+
+def scatter_max(target: Array, index: Array, values: Array, space: Space) -> Array:
+    """Raise ``target[index]`` to each of `values`, none of which is NaN."""
+    xp = space.xp
+    if _has_ufuncs(xp):
+        xp.maximum.at(target, index, values)
+        return target
+    if compat.is_torch_namespace(xp):
+        return target.scatter_reduce_(0, xp.astype(index, xp.int64), values, "amax")
+    order = xp.argsort(values)
+    return xp.maximum(target, _last_per_slot(target, index[order], values[order], space))
+
+
+def bincount(index: Array, size: int, space: Space) -> Array:
+    """How often each of ``0 .. size - 1`` occurs in `index`, as int64."""
+    if space.is_host:
+        return np.bincount(index, minlength=size)
+    return scatter_add(space.zeros(size), index, space.full(index.shape[0], 1), space)
+
+
+def offsets(values: Array, space: Space) -> Array:
+    """The int64 sums of the first 0, 1, ... n values along the last axis, of any number of axes.
+
+    Sums may wrap around; the difference of two is still right whenever it fits.
+    """
+    xp = space.xp
+    if space.is_host:
+        sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1), np.int64)
+        np.add.accumulate(values, axis=-1, dtype=np.int64, out=sums[..., 1:])
+        return sums
+    return xp.cumulative_sum(xp.astype(values, xp.int64, copy=False), axis=-1, include_initial=True)
+
+
+def repeat(values: Array, counts: Array, space: Space) -> Array:
+    """Each value along the last axis, as many times as `counts` says."""
+    return values.repeat(counts, -1) if space.is_host else space.xp.repeat(values, counts, axis=-1)
+
+
+def nonzero(mask: Array, space: Space) -> Array:
+    """The positions where `mask` is true."""
+    return mask.nonzero()[0] if space.is_host else space.xp.nonzero(mask)[0]
+
+
+def ranges(start: Array, size: Array, space: Space) -> Array:
+    """The positions ``start[i] .. start[i] + size[i] - 1`` for each i, end to end."""
+    shift = repeat(start - offsets(size, space)[:-1], size, space)
+    return shift + space.arange(shift.shape[0])
+
+
+def _has_ufuncs(xp: Any) -> bool:
+    return xp is np or compat.is_cupy_namespace(xp)
+
+
+def _last_per_slot(target: Array, index: Array, values: Array, space: Space) -> Array:
+    """`target`, with each slot that `index` names set to the last of its values."""
+    xp = space.xp
+    if index.shape[0] == 0:
+        return target
+    order = xp.argsort(index, stable=True)
+    index, slots = xp.astype(index[order], xp.int64), space.arange(target.shape[0])
+    last = xp.maximum(xp.searchsorted(index, slots, side="right") - 1, xp.zeros_like(slots))
+    return xp.where(index[last] == slots, values[order[last]], target)
