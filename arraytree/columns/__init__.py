@@ -1,0 +1,12 @@
+"""From the user's tables, labels and weights to arrays of numbers.
+
+`sources` cuts any table into the `vectors` that `series` and `objects` decode. `training` infers a schema from
+them, and `rows` reads them as a schema says. `classes` and `weights` read the other arguments of ``fit``.
+"""
+
+from arraytree.columns.classes import Target, read_target
+from arraytree.columns.rows import read_rows
+from arraytree.columns.training import read_training
+from arraytree.columns.weights import read_weights
+
+__all__ = ["Target", "read_rows", "read_target", "read_training", "read_weights"]

@@ -1,0 +1,53 @@
+"""Decode arrays of NumPy and of other array API libraries."""
+
+import numpy as np
+
+from arraytree.backend.spaces import Array, HostArray
+from arraytree.columns.objects import code_objects, complex_error, from_objects, unsupported
+from arraytree.columns.times import in_plain_unit
+from arraytree.columns.vectors import Vector, if_any
+
+TEXT_KINDS = "OUST"  # the dtypes that are decoded a column at a time
+
+
+def from_numpy(array: HostArray, name: str) -> Vector:
+    """A NumPy array of any dtype or subclass. Objects and strings must be one-dimensional."""
+    missing = None
+    if type(array) is not np.ndarray:
+        if array.dtype.kind in TEXT_KINDS and np.ma.is_masked(array):
+            return from_objects(array.tolist(), name)
+        missing = if_any(np.ma.getmaskarray(array)) if array.dtype.kind != "V" else None
+        array, missing = np.asarray(array), None if missing is None else np.asarray(missing)
+    dtype = array.dtype
+    if dtype.kind == "f" and dtype.itemsize not in (4, 8):
+        return Vector(array.astype(np.float32 if dtype.itemsize < 4 else np.float64), missing)
+    if dtype.kind in "biuf":
+        return Vector(array if dtype.isnative else array.astype(dtype.newbyteorder("=")), missing)
+    if dtype.kind in "mM":
+        return Vector(in_plain_unit(array), missing)
+    if dtype.kind == "O" or hasattr(dtype, "na_object"):
+        return from_objects(array.tolist(), name)
+    if dtype.kind in TEXT_KINDS:
+        codes, _, levels, *_ = code_objects(array.tolist())
+        return Vector(codes, levels=np.asarray(levels, dtype))
+    raise complex_error(name) if dtype.kind == "c" else unsupported(name, f"values of dtype {dtype}")
+
+
+def from_device(array: Array, name: str) -> Vector:
+    """An array of another library, which stays where it is."""
+    vector = Vector(array)
+    kind, xp = vector.dtype_kind, vector.space.xp
+    if kind == "c":
+        raise complex_error(name)
+    return Vector(xp.astype(array, xp.float32)) if kind == "f" and xp.finfo(array.dtype).bits < 32 else vector
+
+
+def as_array(data: object) -> HostArray:
+    """Nested sequences, or anything else that NumPy can read, as an array in which no value has changed."""
+    if not isinstance(data, (list, tuple)):
+        return np.asanyarray(data)
+    if data and all(type(row) is np.ndarray for row in data):
+        if len({(row.dtype, row.shape) for row in data}) == 1:
+            return np.array(data)
+        data = [list(row) for row in data]
+    return np.array(data, object)

@@ -1,0 +1,122 @@
+"""Recognise what the user passed, check its shape, and hand out its columns as vectors."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, Protocol
+
+import numpy as np
+
+from arraytree.backend.spaces import Array, HostArray, is_foreign
+from arraytree.columns.arrays import TEXT_KINDS, as_array, from_device, from_numpy
+from arraytree.columns.vectors import Vector
+
+_BUILT_IN = (np.ndarray, np.generic, list, tuple, range)  # read without loading the data frame code
+
+
+class Source(Protocol):
+    """A table of any library."""
+
+    shape: tuple[int, int]
+
+    @property
+    def names(self) -> tuple[Any, ...] | None: ...
+
+    def vectors(self, positions: HostArray, all_levels: bool) -> Iterator[tuple[HostArray, Vector]]:
+        """The columns at `positions`, in groups, each with its ascending indices into `positions`.
+
+        A coded vector is one column. Unless `all_levels`, it may lack declared levels that do not occur.
+        """
+
+
+class Matrix:
+    """A two-dimensional array, of any library and dtype."""
+
+    names = None
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.shape = array.shape
+
+    def vectors(self, positions: HostArray, all_levels: bool) -> Iterator[tuple[HostArray, Vector]]:
+        if not isinstance(self.array, np.ndarray):
+            yield np.arange(len(positions)), from_device(self.array, "X").columns(positions)
+        elif self.array.dtype.kind not in TEXT_KINDS:
+            yield np.arange(len(positions)), from_numpy(self.array, "X").columns(positions)
+        else:
+            array = np.asarray(self.array) if isinstance(self.array, np.matrix) else self.array
+            for index, position in enumerate(positions.tolist()):
+                yield np.array([index]), from_numpy(array[:, position], column_name(None, position))
+
+
+def column_name(names: tuple[Any, ...] | None, feature: int) -> str:
+    """How an error's first words refer to a column."""
+    return f"Column {feature} of X" if names is None else f"Column {names[feature]!r}"
+
+
+def is_number_matrix(X: object) -> bool:
+    """Whether `X` can be a slab as it is."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "fdlqihbLQIHB" and X.dtype.isnative
+
+
+def open_table(X: Any) -> Source:
+    """The table `X`, which may be empty."""
+    if not isinstance(X, _BUILT_IN) and not is_foreign(X):
+        from arraytree.columns.frames import open_frame
+
+        _refuse_sparse(X, "X")
+        if (frame := open_frame(X, "X")) is not None:
+            if len(set(frame.names)) < len(frame.names):
+                repeated = [name for name, times in Counter(frame.names).items() if times > 1]
+                raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop the repeats.")
+            return frame
+    array = X if is_foreign(X) else np.array(X) if _is_list_of_floats(X) else as_array(X)
+    if array.ndim == 2:
+        return Matrix(array)
+    if array.ndim == 1 and isinstance(X, (list, tuple)) and any(isinstance(row, _BUILT_IN[2:]) for row in array):
+        raise ValueError("The rows of X differ in length. Give every row one value per column, None if it is missing.")
+    raise ValueError(
+        f"X must be a table of rows and columns, but got {type(X).__name__} of shape {tuple(array.shape)}. "
+        "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row, or build a data frame."
+    )
+
+
+def read_vector(data: Any, name: str) -> Vector:
+    """A one-dimensional argument, which may come as a table of one column."""
+    if is_foreign(data):
+        _check_one_column(data.shape, name)
+        return from_device(data if data.ndim == 1 else data[:, 0], name)
+    if not isinstance(data, _BUILT_IN):
+        from arraytree.columns.frames import open_frame
+        from arraytree.columns.series import from_series
+
+        _refuse_sparse(data, name)
+        if (vector := from_series(data, name)) is not None:
+            return vector
+        if (frame := open_frame(data, name)) is not None:
+            _check_one_column(frame.shape, name)
+            return read_vector(frame.native[frame.names[0]], name)
+    array = as_array(data)
+    _check_one_column(array.shape, name)
+    return from_numpy((np.asarray(array) if isinstance(array, np.matrix) else array).reshape(-1), name)
+
+
+def _check_one_column(shape: tuple[int, ...], name: str) -> None:
+    if not shape or tuple(shape[1:]) not in ((), (1,)):
+        hint = "Several outputs at once are not supported; pass one column." if shape else "Pass a list or an array."
+        raise ValueError(f"{name} should be a 1d array with one value per row, but has shape {tuple(shape)}. {hint}")
+
+
+def _refuse_sparse(data: object, name: str) -> None:
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
+        raise TypeError(f"{name} is sparse, and sparse input is not supported. Make it dense with {name}.toarray().")
+
+
+def _is_list_of_floats(X: object) -> bool:
+    return (
+        isinstance(X, list)
+        and set(map(type, X)) <= {list, tuple}
+        and len(set(map(len, X))) == 1
+        and set(map(type, chain.from_iterable(X))) == {float}
+    )
