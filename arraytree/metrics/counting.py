@@ -1,0 +1,114 @@
+"""The loops that touch every row: vectors of numbers in, counts out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from arraytree.backend.primitives import bincount, scatter_add
+from arraytree.backend.spaces import Array, HostArray, Space, to_host
+from arraytree.backend.threads import Team
+from arraytree.config import thread_count
+
+CHUNK = 1 << 18  # rows that a CPU takes through every step while they are in its cache
+MAX_CELLS = 1 << 16  # of the table that `collapse` counts into
+MAX_LANES = 1 << 10
+MAX_LANE_SLOTS = 1 << 22  # all lanes together stay in a GPU's L2 cache
+EXACT = 1 << 53  # float64 holds every integer up to this
+
+
+class Cells(NamedTuple):
+    """The (true, predicted) pairs that occur, each with its count or weight. A pair may be listed more than once."""
+
+    true: HostArray
+    pred: HostArray
+    weights: HostArray
+
+
+def tally(index: Array, weights: Array | None, size: int, space: Space) -> Array:
+    """For each of ``0 .. size - 1``, how often it occurs in `index`, or the sum of its `weights`."""
+    if space.is_host:
+        if weights is None:
+            return _count_bytes(index, size) if index.dtype == np.uint8 else bincount(index, size, space)
+        if weights.dtype.kind == "f":
+            return np.bincount(index, weights, size).astype(np.float64, copy=False)  # integers if it is empty
+        return scatter_add(space.zeros(size), index, weights, space)
+    # Atomic additions to one address run one at a time, so each count is spread over lanes, taken by rows in turn.
+    n_rows = index.shape[0]
+    lanes = max(1, min(MAX_LANES, min(MAX_LANE_SLOTS, n_rows) // size))
+    slots = index * lanes + space.arange(n_rows) % lanes
+    if weights is None:
+        sums = bincount(slots, size * lanes, space)
+    else:
+        sums = scatter_add(space.zeros(size * lanes, weights.dtype), slots, weights, space)
+    return space.xp.sum(space.xp.reshape(sums, (size, lanes)), axis=1)
+
+
+def extent(values: Array, space: Space) -> range | None:
+    """A range that holds all the whole numbers in `values`, or None if they are too large to do arithmetic on."""
+    xp = space.xp
+    if values.dtype == xp.bool:
+        return range(2)
+    if space.is_host and values.dtype.kind in "iu":
+        # Negative numbers are large when read as unsigned, so one pass settles the usual labels, 0 to a few.
+        high = int(values.view(values.dtype.str.replace("i", "u")).max())
+        if high < 128:
+            return range(high + 1)
+    low, high = int(xp.min(values)), int(xp.max(values))  # device-to-host reads
+    return range(low, high + 1) if max(-low, high) <= EXACT else None
+
+
+def collapse(true: Array, pred: Array, weights: Array | None, space: Space) -> Cells | None:
+    """The rows counted by (true, predicted) pair, or None if the values span too large a table.
+
+    >>> from arraytree.backend.spaces import HOST
+    >>> collapse(np.array([5, 5, 6, 5]), np.array([1, 1, 1, 2]), None, HOST)
+    Cells(true=array([5, 5, 6]), pred=array([1, 2, 1]), weights=array([2, 1, 1]))
+    """
+    if not space.is_host or len(true) <= CHUNK:
+        return _collapse_chunk(true, pred, weights, space)
+
+    def count(start: int) -> Cells | None:
+        rows = slice(start, start + CHUNK)
+        return _collapse_chunk(true[rows], pred[rows], None if weights is None else weights[rows], space)
+
+    chunks = [count(0)]
+    if chunks[0] is not None:
+        with Team(thread_count()) as team:
+            chunks += team.map(count, range(CHUNK, len(true), CHUNK))
+    return None if None in chunks else Cells(*map(np.concatenate, zip(*chunks, strict=True)))
+
+
+def _collapse_chunk(true: Array, pred: Array, weights: Array | None, space: Space) -> Cells | None:
+    xp = space.xp
+    rows, columns = extent(true, space), extent(pred, space)
+    if rows is None or columns is None or (size := len(rows) * len(columns)) >= MAX_CELLS:
+        return None
+    # A CPU handles many narrow integers at once.
+    dtype = xp.int64 if not space.is_host else np.uint8 if size < 256 else np.uint16
+    cell = _shifted(true, rows.start, dtype, space) * len(columns)
+    cell += _shifted(pred, columns.start, dtype, space)
+    sums = seen = to_host(tally(cell, weights, size, space))
+    if weights is not None and bool(xp.min(weights) == 0):  # a label occurs even if its rows weigh nothing
+        seen = to_host(tally(cell, None, size, space))
+    (cells,) = seen.nonzero()
+    row, column = np.divmod(cells, len(columns))
+    return Cells(row + rows.start, column + columns.start, sums[cells])
+
+
+def _shifted(values: Array, start: int, dtype: object, space: Space) -> Array:
+    """``values - start`` as `dtype`, which can hold the result but perhaps neither operand."""
+    xp = space.xp
+    if start == 0:
+        return xp.astype(values, dtype, copy=False)
+    return xp.astype(xp.astype(values, xp.int64, copy=False) - start, dtype, copy=False)
+
+
+def _count_bytes(index: HostArray, size: int) -> HostArray:
+    """`np.bincount` of contiguous bytes, which alone would take most of a metric's time."""
+    if size <= 9:
+        return np.array([np.count_nonzero(index == value) for value in range(size)], np.int64)
+    if len(index) % 2 or len(index) < 1024 * size:
+        return np.bincount(index, minlength=size)
+    # Count two neighbours as one 16-bit number; the margins of that table are the counts.
+    twos = np.bincount(index.view(np.uint16), minlength=256 * size).reshape(size, 256)[:, :size]
+    return twos.sum(axis=0) + twos.sum(axis=1)

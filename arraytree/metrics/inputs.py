@@ -1,0 +1,142 @@
+"""A metric's arguments in; checked `Pairs` or `Indicators` out, with the space that results go back to."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from arraytree.backend.spaces import Array, HostArray, Space, home_of, is_foreign, workspace
+from arraytree.labels import read_labels
+from arraytree.metrics.classes import unite
+from arraytree.metrics.indicators import Indicators
+from arraytree.metrics.pairs import Pairs, pair_up
+
+NAMES = ("y_true", "y_pred")
+
+
+def read_targets(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Pairs | Indicators, Space]:
+    """Two vectors of labels, or two multilabel matrices."""
+    tables = _is_table(y_true), _is_table(y_pred)
+    if not any(tables):
+        return read_pairs(y_true, y_pred, sample_weight)
+    if not all(tables):
+        raise ValueError(
+            f"{NAMES[tables[1]]} has several columns but {NAMES[tables[0]]} has one label per row. Pass labels for "
+            "both (argmax turns probabilities or one-hot rows into labels), or multilabel matrices for both."
+        )
+    home = home_of(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
+    space = workspace(home)
+    sparse = space.is_host and _is_sparse(y_true) and _is_sparse(y_pred)
+    true, pred = _read_marks(y_true, "y_true", space, sparse), _read_marks(y_pred, "y_pred", space, sparse)
+    _check_rows(true, pred, NAMES)
+    if true.shape[1] != pred.shape[1]:
+        raise ValueError(
+            f"y_true has {true.shape[1]} columns but y_pred has {pred.shape[1]}; pass one column per label in both."
+        )
+    return Indicators(true, pred, _read_weights(sample_weight, true.shape[0], space, NAMES[0]), space), home
+
+
+def read_pairs(
+    y_true: Any, y_pred: Any, sample_weight: Any, names: tuple[str, str] = NAMES, *, declared: bool = False
+) -> tuple[Pairs, Space]:
+    """Two vectors of labels. With `declared`, the unused levels of a categorical dtype are classes too."""
+    for y, name in zip((y_true, y_pred), names, strict=True):
+        if _is_table(y):
+            raise ValueError(
+                f"{name} has several columns, but this metric takes one label per row. Use argmax on probabilities "
+                "or one-hot rows, and multilabel_confusion_matrix on multilabel data."
+            )
+    home = home_of(**{names[0]: y_true, names[1]: y_pred}, sample_weight=sample_weight)
+    space = workspace(home)
+    true, pred = read_labels(y_true, names[0]), read_labels(y_pred, names[1])
+    _check_rows(true.values, pred.values, names)
+    pairs = pair_up(true, pred, _read_weights(sample_weight, true.values.shape[0], space, names[0]), space, names)
+    for side in (true, pred):
+        if declared and side.declared and side.levels is not None:
+            pairs = pairs.within(unite(pairs.labels, side.levels, names)[0])
+    return pairs, home
+
+
+def read_numbers(data: Any, name: str, space: Space) -> Array:
+    """`data` as an array of booleans, integers or floats in `space`. Missing values become NaN or raise."""
+    if is_foreign(data):
+        return space.put(data)
+    try:
+        numbers: HostArray = np.asarray(data)
+        if np.ma.is_masked(data):
+            numbers = data.astype(np.float64).filled(np.nan)
+        if numbers.dtype == object:
+            numbers = numbers.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a regular array of numbers, with none missing ({error}).") from error
+    if numbers.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold numbers; got dtype {numbers.dtype}.")
+    return space.put(numbers)
+
+
+def as_weights(numbers: Array, name: str, space: Space) -> Array:
+    """Checked, non-empty `numbers` as int64 if they are integers whose sum is sure to fit, else as float64."""
+    xp = space.xp
+    integral = xp.isdtype(numbers.dtype, ("bool", "integral"))
+    reals = xp.astype(numbers, xp.float64, copy=False)
+    low, high = float(xp.min(reals)), float(xp.max(reals))  # device-to-host reads
+    bound = high * math.prod(numbers.shape)
+    if not (low >= 0 and high < math.inf):
+        raise ValueError(f"{name} must be finite and non-negative, with none missing; got {high if low >= 0 else low}.")
+    if bound == math.inf:
+        raise ValueError(f"{name} holds {high}, so its sum can overflow; divide it by a constant.")
+    return xp.astype(numbers, xp.int64, copy=False) if integral and bound < 2**62 else reals
+
+
+def _read_weights(sample_weight: Any, n_rows: int, space: Space, rows_of: str) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = read_numbers(sample_weight, "sample_weight", space)
+    if tuple(weights.shape) not in ((n_rows,), (n_rows, 1)):
+        got = f"{weights.shape[0]} entries" if weights.ndim == 1 else f"shape {tuple(weights.shape)}"
+        raise ValueError(f"sample_weight has {got} but {rows_of} has {n_rows} rows; pass one weight per row.")
+    weights = as_weights(space.xp.reshape(weights, (n_rows,)), "sample_weight", space)
+    if not (bool(weights[0] > 0) or bool(space.xp.any(weights > 0))):  # device-to-host reads
+        raise ValueError("sample_weight is zero in every row; give at least one row a positive weight.")
+    return weights
+
+
+def _read_marks(y: Any, name: str, space: Space, keep_sparse: bool) -> Array:
+    """A multilabel matrix as int8."""
+    xp = space.xp
+    if keep_sparse:
+        marks = sys.modules["scipy.sparse"].csr_array(y, copy=True)
+        marks.sum_duplicates()
+        values = marks.data
+    else:
+        marks = values = read_numbers(y.toarray() if _is_sparse(y) else y, name, space)
+    if marks.ndim != 2:
+        raise ValueError(f"{name} has shape {tuple(marks.shape)}; pass a vector of labels or a multilabel matrix.")
+    if values.dtype != xp.bool and bool(xp.any((values != 0) & (values != 1))):  # device-to-host read
+        raise ValueError(
+            f"{name} has several columns, so it must be a multilabel matrix of 0 and 1, but it holds other values. "
+            "Apply a threshold to probabilities; score several multiclass outputs one column at a time."
+        )
+    return marks.astype(np.int8) if space.is_host else xp.astype(marks, xp.int8)
+
+
+def _check_rows(true: Array, pred: Array, names: tuple[str, str]) -> None:
+    if true.shape[0] != pred.shape[0]:
+        raise ValueError(
+            f"{names[0]} has {true.shape[0]} rows but {names[1]} has {pred.shape[0]}; pass the same rows in both."
+        )
+    if true.shape[0] == 0:
+        raise ValueError(f"{names[0]} and {names[1]} are empty; a metric needs at least one row.")
+
+
+def _is_table(y: Any) -> bool:
+    """Whether `y` has more than one value per row."""
+    if isinstance(y, (list, tuple)):
+        return len(y) > 0 and isinstance(y[0], (list, tuple, np.ndarray)) and np.size(y[0]) > 1
+    shape = getattr(y, "shape", ())
+    return len(shape) > 1 and shape[1] > 1
+
+
+def _is_sparse(y: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(y)
