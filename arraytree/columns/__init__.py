@@ -1,7 +1,8 @@
 """From the user's tables, labels and weights to arrays of numbers.
 
-`sources` cuts any table into the `vectors` that `series` and `objects` decode. `training` infers a schema from
-them, and `rows` reads them as a schema says. `classes` and `weights` read the other arguments of ``fit``.
+`sources` cuts any table into the `vectors` that `arrays`, `series` and `objects` decode. `training` infers a schema
+from them, and `rows` reads them as a schema says. `classes` and `weights` read the other arguments of ``fit``.
+Only `frames` and `series` import narwhals, and they load when a data frame or a series arrives.
 """
 
 from arraytree.columns.classes import Target, read_target

@@ -3,7 +3,8 @@
 import numpy as np
 
 from arraytree.backend.spaces import Array, HostArray
-from arraytree.columns.objects import code_objects, complex_error, from_objects, unsupported
+from arraytree.columns.objects import complex_error, from_objects, unsupported
+from arraytree.columns.strings import from_numpy_strings
 from arraytree.columns.times import in_plain_unit
 from arraytree.columns.vectors import Vector, if_any
 
@@ -11,13 +12,13 @@ TEXT_KINDS = "OUST"  # the dtypes that are decoded a column at a time
 
 
 def from_numpy(array: HostArray, name: str) -> Vector:
-    """A NumPy array of any dtype or subclass. Objects and strings must be one-dimensional."""
+    """A NumPy array of any dtype, perhaps masked. Objects and strings must be one-dimensional."""
     missing = None
-    if type(array) is not np.ndarray:
-        if array.dtype.kind in TEXT_KINDS and np.ma.is_masked(array):
+    if type(array) is not np.ndarray and array.dtype.kind != "V":
+        missing = if_any(np.ma.getmaskarray(array))
+        if missing is not None and array.dtype.kind in TEXT_KINDS:
             return from_objects(array.tolist(), name)
-        missing = if_any(np.ma.getmaskarray(array)) if array.dtype.kind != "V" else None
-        array, missing = np.asarray(array), None if missing is None else np.asarray(missing)
+        array = np.asarray(array)
     dtype = array.dtype
     if dtype.kind == "f" and dtype.itemsize not in (4, 8):
         return Vector(array.astype(np.float32 if dtype.itemsize < 4 else np.float64), missing)
@@ -28,8 +29,7 @@ def from_numpy(array: HostArray, name: str) -> Vector:
     if dtype.kind == "O" or hasattr(dtype, "na_object"):
         return from_objects(array.tolist(), name)
     if dtype.kind in TEXT_KINDS:
-        codes, _, levels, *_ = code_objects(array.tolist())
-        return Vector(codes, levels=np.asarray(levels, dtype))
+        return from_numpy_strings(array)
     raise complex_error(name) if dtype.kind == "c" else unsupported(name, f"values of dtype {dtype}")
 
 
@@ -45,9 +45,9 @@ def from_device(array: Array, name: str) -> Vector:
 def as_array(data: object) -> HostArray:
     """Nested sequences, or anything else that NumPy can read, as an array in which no value has changed."""
     if not isinstance(data, (list, tuple)):
-        return np.asanyarray(data)
-    if data and all(type(row) is np.ndarray for row in data):
-        if len({(row.dtype, row.shape) for row in data}) == 1:
+        return data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+    if data and all(isinstance(row, np.ndarray) and row.ndim for row in data):
+        if len({(row.dtype, row.shape) for row in data}) == 1 and set(map(type, data)) == {np.ndarray}:
             return np.array(data)
         data = [list(row) for row in data]
     return np.array(data, object)

@@ -48,22 +48,28 @@ class Frame:
     def _pandas_blocks(self, positions: HostArray) -> Iterator[tuple[HostArray, Vector]]:
         """Groups of numeric columns that pandas can hand over as one array."""
         dtypes = self.native.dtypes.tolist()
+        if len(positions) and all(map(_is_numeric, dtypes)) and len(set(dtypes)) == 1:
+            block = self.native.to_numpy()
+            is_whole = np.array_equal(positions, np.arange(len(dtypes)))
+            yield np.arange(len(positions)), from_numpy(block if is_whole else block[:, positions], "X")
+            return
         groups: dict[Any, list[int]] = defaultdict(list)
         for index, position in enumerate(positions.tolist()):
-            if isinstance(dtype := dtypes[position], np.dtype) and dtype.kind in "biuf":
-                groups[dtype].append(index)
-        for dtype, indices in groups.items():
-            group = np.array(indices)
-            if all(other is dtype for other in dtypes):
-                block = self.native.to_numpy()
-                is_whole = np.array_equal(positions, np.arange(len(dtypes)))
-                yield group, from_numpy(block if is_whole else block[:, positions], "X")
-            elif len(group) >= _MANY:
+            if _is_numeric(dtypes[position]):
+                groups[dtypes[position]].append(index)
+        for group in map(np.array, groups.values()):
+            if len(group) >= _MANY:
                 yield group, from_numpy(self.native.take(positions[group], axis=1).to_numpy(), "X")
+
+
+def _is_numeric(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
 def open_frame(data: Any, name: str) -> Frame | None:
     """`data` as a `Frame`, or None if it is not a data frame."""
+    if isinstance(data, (nw.Series, nw.DataFrame, nw.LazyFrame)):
+        data = data.to_native()
     if libraries.is_pandas_dataframe(data):
         return Frame(data, data.columns.tolist(), from_pandas)
     if libraries.is_polars_dataframe(data):
@@ -74,5 +80,5 @@ def open_frame(data: Any, name: str) -> Frame | None:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame ({type(data).__name__}). Compute it first, as with {name}.collect().")
     if isinstance(frame, nw.DataFrame):
-        return open_frame(frame.to_native() if frame is data else frame.to_arrow(), name)
+        return open_frame(frame.to_arrow(), name)
     return None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
-from arraytree.columns.objects import family
+from arraytree.columns.objects import families
 from arraytree.columns.times import to_python
 from arraytree.columns.vectors import Vector
 
@@ -43,7 +43,7 @@ def recode(codes: Array, new_codes: Any, missing_code: int, home: Space) -> Arra
     """``new_codes[codes]`` as int32, with `missing_code` for -1."""
     table = np.empty(len(new_codes) + 1, np.int32)
     table[:-1], table[-1] = new_codes, missing_code
-    return table.take(codes) if home.is_host else home.put(table)[codes]
+    return home.put(table)[codes]
 
 
 def sort_levels(vector: Vector, keep: HostArray | None = None) -> tuple[Array, HostArray]:
@@ -73,7 +73,7 @@ def _plain(level: Any) -> Any:
         return level.item()
     if isinstance(level, str):
         return str.__str__(level)
-    return level if family(type(level)) in ("numbers", "bytes") else str(level)
+    return level if families([level]) <= {"numbers", "bytes"} else str(level)
 
 
 def _by_counting(values: HostArray) -> Vector | None:

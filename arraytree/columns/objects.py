@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -51,7 +52,7 @@ def unsupported(name: str, found: str) -> TypeError:
 def from_objects(items: list[Any], name: str) -> Vector:
     """Numbers and times in the dtype that holds them. Anything else, mixtures too, is coded for the caller to judge."""
     types = set(map(type, items))
-    if types == {float}:
+    if types <= {float, np.float64}:
         return Vector(np.array(items))
     if types <= {str, int, bool}:
         return _from_present(items, types, name)
@@ -99,20 +100,18 @@ def _numbers(items: list[Any], types: set[type]) -> HostArray | None:
     """The numbers as an array, or None for integers that no dtype holds."""
     if types <= {bool, np.bool_} or types == {np.float32}:
         return np.array(items)
-    if not all(issubclass(cls, Integral) for cls in types):
-        floats = np.array(items, np.float64)
-        rounded = any(int(items[row]) != floats[row].item() for row in _beyond_floats(floats))
-        if not (rounded and np.isfinite(floats).all() and (floats == np.trunc(floats)).all()):
-            return floats
-    integers = items if types == {int} else list(map(int, items))
+    if all(issubclass(cls, Integral) for cls in types):
+        return _integers(items if types == {int} else list(map(int, items)))
+    floats = np.array(items, np.float64)
+    is_whole = np.isfinite(floats) & (floats == np.trunc(floats))
+    # Whole numbers that float64 may have rounded are better off as integers.
+    if is_whole.all() and np.abs(floats).max() >= 2**53 and (integers := _integers(list(map(int, items)))) is not None:
+        return integers
+    return floats
+
+
+def _integers(items: list[int]) -> HostArray | None:
     for dtype in (np.int64, np.uint64):
-        try:
-            return np.array(integers, dtype)
-        except OverflowError:
-            continue
+        with suppress(OverflowError):
+            return np.array(items, dtype)
     return None
-
-
-def _beyond_floats(floats: HostArray) -> HostArray:
-    """The positions of values so large that float64 skips integers around them."""
-    return np.flatnonzero(np.isfinite(floats) & (np.abs(floats) >= 2**53))

@@ -11,6 +11,7 @@ from arraytree.backend.spaces import HostArray
 from arraytree.columns.arrays import from_numpy
 from arraytree.columns.levels import coded, levels_of
 from arraytree.columns.objects import from_objects, unsupported
+from arraytree.columns.strings import LONG, from_arrow_abbreviations, from_polars_strings
 from arraytree.columns.times import zone_name
 from arraytree.columns.vectors import Vector, if_any
 
@@ -22,6 +23,8 @@ _FEW = 64  # up to this many strings, a Python dictionary is quicker than a call
 
 def from_series(data: Any, name: str) -> Vector | None:
     """Any library's series, or None if `data` is not one."""
+    if isinstance(data, (nw.Series, nw.DataFrame, nw.LazyFrame)):
+        data = data.to_native()
     pd, pa = libraries.get_pandas(), libraries.get_pyarrow()
     if pd and isinstance(data, (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)):
         return from_pandas(pd.Series(data, copy=False) if not isinstance(data, pd.Series) else data, name, True)
@@ -29,8 +32,6 @@ def from_series(data: Any, name: str) -> Vector | None:
         return from_polars(data, name, True)
     if pa and isinstance(data, (pa.Array, pa.ChunkedArray)):
         return from_arrow(data, name, True)
-    if libraries.is_narwhals_series(data):
-        return from_series(data.to_native(), name)
     if libraries.is_into_series(data):
         return from_arrow(nw.from_native(data, series_only=True).to_arrow(), name, True)
     return None
@@ -40,23 +41,19 @@ def from_pandas(series: Any, name: str, all_levels: bool) -> Vector:
     """A pandas Series or Index."""
     pd, dtype = libraries.get_pandas(), series.dtype
     if isinstance(dtype, np.dtype):
-        if dtype.kind == "O" and len(series) > _FEW and pd.api.types.infer_dtype(series) == "string":
-            return _pandas_strings(series)
-        return from_numpy(series.values, name)
+        return _from_pandas_values(series.values, name)
     array = series.array
     if isinstance(dtype, pd.CategoricalDtype):
         return _categorical(array.codes, dtype.categories, bool(dtype.ordered), from_pandas, name, all_levels)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return from_arrow(array.__arrow_array__(), name, all_levels)
-    if isinstance(dtype, pd.StringDtype) and len(array) > _FEW:
-        return _pandas_strings(series)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Vector(array.tz_convert(None).to_numpy(), time_zone=zone_name(dtype.tz))
     if isinstance(dtype, pd.PeriodDtype):
         return Vector(array.to_timestamp().to_numpy())
     if isinstance(array, (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)):
         return Vector(array.to_numpy(dtype.numpy_dtype, na_value=dtype.type(0)), if_any(array.isna()))
-    return from_numpy(np.asarray(array), name)
+    return _from_pandas_values(np.asarray(array), name)
 
 
 def from_polars(series: Any, name: str, all_levels: bool) -> Vector:
@@ -64,10 +61,10 @@ def from_polars(series: Any, name: str, all_levels: bool) -> Vector:
     pl, dtype = libraries.get_polars(), series.dtype
     base = type(dtype)
     if base is pl.Enum and all_levels:
-        return _categorical(_polars_codes(series), dtype.categories, True, from_polars, name, all_levels)
-    if base in (pl.String, pl.Categorical, pl.Enum) and len(series) > _FEW:
-        levels = series.unique().drop_nulls().cast(pl.String)
-        return Vector(_polars_codes(series.cast(pl.Enum(levels))), levels=levels.to_numpy())
+        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return _categorical(codes, dtype.categories, True, from_polars, name, all_levels)
+    if base in (pl.String, pl.Categorical, pl.Enum):
+        return from_polars_strings(series, name)
     if base is pl.Boolean or (dtype.is_integer() and "128" not in base.__name__):
         if not series.has_nulls():
             return Vector(series.to_numpy())
@@ -92,8 +89,7 @@ def from_arrow(array: Any, name: str, all_levels: bool) -> Vector:
     if types.is_floating(dtype) or types.is_duration(dtype):
         return from_numpy(_to_numpy(array), name)
     if dtype in (pa.string(), pa.large_string(), pa.string_view()) and len(array) > _FEW:
-        encoded = _one_chunk(array.dictionary_encode())
-        return Vector(_arrow_codes(encoded), levels=np.array(encoded.dictionary.to_pylist(), object))
+        return _arrow_strings(array)
     if types.is_dictionary(dtype):
         encoded = _one_chunk(array)
         return _categorical(_arrow_codes(encoded), encoded.dictionary, dtype.ordered, from_arrow, name, all_levels)
@@ -127,13 +123,20 @@ def _categorical(
     return Vector(codes, None, levels_of(distinct)[order], True, ordered, declared.time_zone)
 
 
-def _pandas_strings(series: Any) -> Vector:
-    codes, levels = series.factorize()
-    return Vector(codes, levels=levels.to_numpy(object))
+def _from_pandas_values(values: HostArray, name: str) -> Vector:
+    pd = libraries.get_pandas()
+    if values.dtype.kind == "O" and len(values) > _FEW and pd.api.types.infer_dtype(values) == "string":
+        codes, levels = pd.factorize(values)
+        return Vector(codes, levels=levels)
+    return from_numpy(values, name)
 
 
-def _polars_codes(series: Any) -> HostArray:
-    return series.to_physical().cast(libraries.get_polars().Int32).fill_null(-1).to_numpy()
+def _arrow_strings(array: Any) -> Vector:
+    array = _one_chunk(array.cast("large_string"))
+    if len(array) >= LONG and not array.null_count and (vector := from_arrow_abbreviations(array)) is not None:
+        return vector
+    encoded = array.dictionary_encode()
+    return Vector(_arrow_codes(encoded), levels=_to_numpy(encoded.dictionary))
 
 
 def _arrow_codes(array: Any) -> HostArray:
@@ -142,7 +145,7 @@ def _arrow_codes(array: Any) -> HostArray:
 
 
 def _one_chunk(array: Any) -> Any:
-    """An Arrow dictionary array in one piece, with one dictionary."""
+    """An Arrow array in one piece, and so with one dictionary if it has any."""
     if not hasattr(array, "chunks"):
         return array
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()

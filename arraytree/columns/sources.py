@@ -45,9 +45,8 @@ class Matrix:
         elif self.array.dtype.kind not in TEXT_KINDS:
             yield np.arange(len(positions)), from_numpy(self.array, "X").columns(positions)
         else:
-            array = np.asarray(self.array) if isinstance(self.array, np.matrix) else self.array
             for index, position in enumerate(positions.tolist()):
-                yield np.array([index]), from_numpy(array[:, position], column_name(None, position))
+                yield np.array([index]), from_numpy(self.array[:, position], column_name(None, position))
 
 
 def column_name(names: tuple[Any, ...] | None, feature: int) -> str:
@@ -74,7 +73,11 @@ def open_table(X: Any) -> Source:
     array = X if is_foreign(X) else np.array(X) if _is_list_of_floats(X) else as_array(X)
     if array.ndim == 2:
         return Matrix(array)
-    if array.ndim == 1 and isinstance(X, (list, tuple)) and any(isinstance(row, _BUILT_IN[2:]) for row in array):
+    if (
+        array.ndim == 1
+        and isinstance(X, (list, tuple))
+        and any(isinstance(row, (list, tuple, np.ndarray)) for row in array)
+    ):
         raise ValueError("The rows of X differ in length. Give every row one value per column, None if it is missing.")
     raise ValueError(
         f"X must be a table of rows and columns, but got {type(X).__name__} of shape {tuple(array.shape)}. "
@@ -99,7 +102,7 @@ def read_vector(data: Any, name: str) -> Vector:
             return read_vector(frame.native[frame.names[0]], name)
     array = as_array(data)
     _check_one_column(array.shape, name)
-    return from_numpy((np.asarray(array) if isinstance(array, np.matrix) else array).reshape(-1), name)
+    return from_numpy(array if array.ndim == 1 else array[:, 0], name)
 
 
 def _check_one_column(shape: tuple[int, ...], name: str) -> None:

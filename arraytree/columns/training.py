@@ -11,7 +11,7 @@ from arraytree.columns.levels import coded, levels_of, plain_values, recode, sor
 from arraytree.columns.objects import describe, families, unsupported
 from arraytree.columns.sources import column_name, is_number_matrix, open_table
 from arraytree.columns.times import unit_of
-from arraytree.columns.vectors import Vector, if_any
+from arraytree.columns.vectors import Vector
 from arraytree.schema import Column, Kind, Schema, Slab, Table
 
 _NUMBER = Column(Kind.NUMBER)
@@ -66,7 +66,7 @@ def _listed(selection: Any, names: tuple[Any, ...] | None, n_features: int) -> H
     if selection is None:
         return mask
     is_list = isinstance(selection, Iterable) and not isinstance(selection, str)
-    items = np.array(list(selection), object).tolist() if is_list else [None]
+    items: list[Any] = np.array(list(selection), object).tolist() if is_list else [None]
     if items and all(isinstance(item, (bool, np.bool_)) for item in items):
         if len(items) != n_features:
             raise ValueError(
@@ -96,7 +96,7 @@ def _listed(selection: Any, names: tuple[Any, ...] | None, n_features: int) -> H
 def _parts(features: HostArray, vector: Vector, is_listed: HostArray) -> list[tuple[HostArray, Vector]]:
     """A group of columns, with each listed one taken out to stand alone."""
     listed = is_listed[features]
-    if vector.values.ndim == 1 or if_any(listed) is None:
+    if vector.values.ndim == 1 or not listed.any():
         return [(features, vector)]
     parts = [(features[index : index + 1], vector.columns(index)) for index in listed.nonzero()[0].tolist()]
     if len(others := (~listed).nonzero()[0]):
@@ -109,10 +109,10 @@ def _infer(vector: Vector, listed: bool | None, name: str) -> tuple[Column, Vect
     if vector.ordered and not listed:
         return _with_levels(vector, Kind.ORDERED)
     if vector.levels is not None and not vector.declared:
-        if not len(vector.levels):
-            vector = Vector(np.full(len(vector.values), np.nan))
-        else:
+        if len(vector.levels):
             _check_levels(vector.levels, listed, name)
+        else:
+            vector = Vector(np.full(len(vector.values), np.nan))
     kind = vector.dtype_kind
     if listed or kind not in "biufmM" or (vector.declared and listed is None):
         return _with_levels(coded(vector), Kind.CATEGORICAL)

@@ -23,15 +23,13 @@ def read_weights(sample_weight: Any, class_weight: Any, target: Target, space: S
         _check_range(weights, name, space)
     if class_weight is not None:
         by_class = xp.take(space.put(_class_weights(class_weight, target, space)), target.codes)
+        name = "class_weight" if weights is None else "sample_weight times class_weight"
         with np.errstate(over="ignore", under="ignore"):
-            weights, name = (by_class, "class_weight") if weights is None else (weights * by_class, _PRODUCT)
+            weights = by_class if weights is None else weights * by_class
         _check_range(weights, name, space)
     if not xp.max(weights) > 0:
         raise ValueError(f"{name} is zero for every row. Give at least one row a positive weight.")
     return weights
-
-
-_PRODUCT = "sample_weight times class_weight"
 
 
 def _row_weights(sample_weight: Any, n_rows: int, space: Space) -> Array:
@@ -43,7 +41,9 @@ def _row_weights(sample_weight: Any, n_rows: int, space: Space) -> Array:
         raise TypeError("sample_weight holds values that are not numbers. Pass one number per row.")
     vector = vector.decoded()
     if vector.missing is not None:
-        raise ValueError("sample_weight has missing values. Give those rows a weight; 0 leaves them out.")
+        raise ValueError(
+            "sample_weight has missing values (None, NaN or null). Give those rows a weight; 0 leaves them out."
+        )
     return space.xp.astype(space.put(vector.values), space.xp.float64, copy=False)
 
 
