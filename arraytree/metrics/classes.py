@@ -9,7 +9,7 @@ from arraytree.backend.spaces import HostArray, to_host
 from arraytree.labels import read_labels
 from arraytree.metrics.counting import EXACT
 
-_KINDS = {(Number, np.bool_): "numbers", (str,): "strings", (bytes,): "bytes"}
+_KINDS = {(np.timedelta64,): "durations", (Number, np.bool_): "numbers", (str,): "strings", (bytes,): "bytes"}
 
 
 def kind_of(label: Any) -> str:

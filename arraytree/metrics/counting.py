@@ -48,11 +48,6 @@ def extent(values: Array, space: Space) -> range | None:
     xp = space.xp
     if values.dtype == xp.bool:
         return range(2)
-    if space.is_host and values.dtype.kind in "iu":
-        # Negative numbers are large when read as unsigned, so one pass settles the usual labels, 0 to a few.
-        high = int(values.view(values.dtype.str.replace("i", "u")).max())
-        if high < 128:
-            return range(high + 1)
     low, high = int(xp.min(values)), int(xp.max(values))  # device-to-host reads
     return range(low, high + 1) if max(-low, high) <= EXACT else None
 
@@ -71,32 +66,37 @@ def collapse(true: Array, pred: Array, weights: Array | None, space: Space) -> C
         rows = slice(start, start + CHUNK)
         return _collapse_chunk(true[rows], pred[rows], None if weights is None else weights[rows], space)
 
-    chunks = [count(0)]
-    if chunks[0] is not None:
-        with Team(thread_count()) as team:
-            chunks += team.map(count, range(CHUNK, len(true), CHUNK))
+    with Team(thread_count()) as team:
+        chunks = team.map(count, range(0, len(true), CHUNK))
     return None if None in chunks else Cells(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
 def _collapse_chunk(true: Array, pred: Array, weights: Array | None, space: Space) -> Cells | None:
     xp = space.xp
-    rows, columns = extent(true, space), extent(pred, space)
+    (true, rows), (pred, columns) = _measured(true, space), _measured(pred, space)
     if rows is None or columns is None or (size := len(rows) * len(columns)) >= MAX_CELLS:
         return None
-    # A CPU handles many narrow integers at once.
     dtype = xp.int64 if not space.is_host else np.uint8 if size < 256 else np.uint16
     cell = _shifted(true, rows.start, dtype, space) * len(columns)
     cell += _shifted(pred, columns.start, dtype, space)
     sums = seen = to_host(tally(cell, weights, size, space))
-    if weights is not None and bool(xp.min(weights) == 0):  # a label occurs even if its rows weigh nothing
-        seen = to_host(tally(cell, None, size, space))
+    if weights is not None and not sums.all() and bool(xp.min(weights) == 0):  # device-to-host read
+        seen = to_host(tally(cell, None, size, space))  # a label occurs even if its rows weigh nothing
     (cells,) = seen.nonzero()
     row, column = np.divmod(cells, len(columns))
     return Cells(row + rows.start, column + columns.start, sums[cells])
 
 
+def _measured(values: Array, space: Space) -> tuple[Array, range | None]:
+    """`values` and their `extent`. The usual labels, 0 to a few, are read in one pass and become bytes on the host."""
+    if space.is_host and values.dtype.kind in "iu" and 0 <= (bits := np.bitwise_or.reduce(values)) < 128:
+        values = values.astype(np.uint8, copy=False)
+        return values, range(int(bits if bits < 2 else values.max()) + 1)
+    return values, extent(values, space)
+
+
 def _shifted(values: Array, start: int, dtype: object, space: Space) -> Array:
-    """``values - start`` as `dtype`, which can hold the result but perhaps neither operand."""
+    """``values - start`` as `dtype`, which may be too narrow for the values themselves."""
     xp = space.xp
     if start == 0:
         return xp.astype(values, dtype, copy=False)
@@ -105,10 +105,11 @@ def _shifted(values: Array, start: int, dtype: object, space: Space) -> Array:
 
 def _count_bytes(index: HostArray, size: int) -> HostArray:
     """`np.bincount` of contiguous bytes, which alone would take most of a metric's time."""
-    if size <= 9:
-        return np.array([np.count_nonzero(index == value) for value in range(size)], np.int64)
+    if size <= 6:
+        counts = [np.count_nonzero(index == value) for value in range(size - 1)]
+        return np.array([*counts, len(index) - sum(counts)], np.int64)
     if len(index) % 2 or len(index) < 1024 * size:
         return np.bincount(index, minlength=size)
     # Count two neighbours as one 16-bit number; the margins of that table are the counts.
-    twos = np.bincount(index.view(np.uint16), minlength=256 * size).reshape(size, 256)[:, :size]
+    twos = np.bincount(index.view(np.uint16).astype(np.intp), minlength=256 * size).reshape(size, 256)[:, :size]
     return twos.sum(axis=0) + twos.sum(axis=1)

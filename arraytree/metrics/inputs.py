@@ -79,14 +79,14 @@ def as_weights(numbers: Array, name: str, space: Space) -> Array:
     """Checked, non-empty `numbers` as int64 if they are integers whose sum is sure to fit, else as float64."""
     xp = space.xp
     integral = xp.isdtype(numbers.dtype, ("bool", "integral"))
-    reals = xp.astype(numbers, xp.float64, copy=False)
-    low, high = float(xp.min(reals)), float(xp.max(reals))  # device-to-host reads
+    numbers = xp.astype(numbers, xp.int64) if numbers.dtype == xp.bool else numbers
+    low, high = float(xp.min(numbers)), float(xp.max(numbers))  # device-to-host reads
     bound = high * math.prod(numbers.shape)
     if not (low >= 0 and high < math.inf):
         raise ValueError(f"{name} must be finite and non-negative, with none missing; got {high if low >= 0 else low}.")
     if bound == math.inf:
         raise ValueError(f"{name} holds {high}, so its sum can overflow; divide it by a constant.")
-    return xp.astype(numbers, xp.int64, copy=False) if integral and bound < 2**62 else reals
+    return xp.astype(numbers, xp.int64 if integral and bound < 2**62 else xp.float64, copy=False)
 
 
 def _read_weights(sample_weight: Any, n_rows: int, space: Space, rows_of: str) -> Array | None:
@@ -134,7 +134,7 @@ def _is_table(y: Any) -> bool:
     """Whether `y` has more than one value per row."""
     if isinstance(y, (list, tuple)):
         return len(y) > 0 and isinstance(y[0], (list, tuple, np.ndarray)) and np.size(y[0]) > 1
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", (0,))
     return len(shape) > 1 and shape[1] > 1
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arraytree.backend.primitives import run_edges
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
 from arraytree.labels import Labels
 from arraytree.metrics.classes import locate, unite
@@ -102,7 +103,8 @@ def _factorize(values: Array, space: Space) -> tuple[HostArray, Array]:
     """The distinct values, on the host, and the int64 position there of each of `values`."""
     xp, span = space.xp, extent(values, space)
     if span is None or len(span) > max(4 * values.shape[0], 256):
-        found = xp.sort(xp.unique_values(values))
+        ordered = xp.sort(values, stable=False)  # several times quicker than NumPy's unique_values
+        found = ordered[run_edges(ordered, space)[:-1]]
         return to_host(found), xp.astype(xp.searchsorted(found, values), xp.int64, copy=False)
     offsets = xp.astype(values, xp.int64, copy=False)
     offsets = offsets - span.start if span.start else offsets
