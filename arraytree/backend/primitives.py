@@ -89,6 +89,33 @@ def ranges(start: Array, size: Array, space: Space) -> Array:
     return shift + space.arange(shift.shape[0])
 
 
+def run_edges(key: Array, space: Space, other_key: Array | None = None) -> Array:
+    """(runs + 1,) where each stretch of equal keys begins, and where the last one ends."""
+    if key.shape[0] == 0:
+        return space.zeros(1)
+    changes = key[1:] != key[:-1]
+    if other_key is not None:
+        changes |= other_key[1:] != other_key[:-1]
+    end = space.full(1, True, space.xp.bool)
+    return nonzero(space.xp.concat([end, changes, end]), space)
+
+
+def segment_sums(values: Array, edges: Array, space: Space) -> Array:
+    """The sum of each ``values[edges[i] : edges[i + 1]]``, for int64 values and segments that are not empty."""
+    if space.is_host:
+        return np.add.reduceat(values, edges[:-1])
+    running = offsets(values, space)[edges]
+    return running[1:] - running[:-1]
+
+
+def segment_max(values: Array, edges: Array, space: Space) -> Array:
+    """The largest of each ``values[edges[i] : edges[i + 1]]``, for segments that are not empty."""
+    if space.is_host:
+        return np.maximum.reduceat(values, edges[:-1])
+    segment = repeat(space.arange(edges.shape[0] - 1), edges[1:] - edges[:-1], space)
+    return scatter_max(values[edges[:-1]], segment, values, space)
+
+
 def _has_ufuncs(xp: Any) -> bool:
     return xp is np or compat.is_cupy_namespace(xp)
 

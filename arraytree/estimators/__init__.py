@@ -1,0 +1,1 @@
+"""The estimators. Each names its policies; `base` runs the stages."""

@@ -1,0 +1,138 @@
+"""What all tree classifiers share: the stages of `fit`, and prediction."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from arraytree.backend.spaces import HOST, Array, HostArray, Space, home_of, workspace
+from arraytree.backend.threads import Team
+from arraytree.columns import read_rows, read_target, read_training, read_weights
+from arraytree.config import thread_count
+from arraytree.grow.assemble import assemble
+from arraytree.grow.grower import Policy, grow
+from arraytree.kernels.select import choose_engine
+from arraytree.lists.cases import root_cases
+from arraytree.lists.memory import MemoryLists
+from arraytree.metrics import accuracy_score
+from arraytree.tree.nodes import Tree
+from arraytree.tree.predictor import Predictor
+
+
+class TreeClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass stores its parameters, among them the four below, and turns the others into a `Policy`."""
+
+    categorical_features: Any
+    class_weight: Any
+    backend: str | None
+    n_jobs: int | None
+
+    def _policy(self, n_rows: int) -> Policy:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree. If this fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X
+            (rows, columns): an array, nested lists, or a pandas, polars or Arrow table. Text, categories, dates
+            and missing values need no encoding.
+        y
+            (rows,) class labels.
+        sample_weight
+            (rows,) weights of 0 or more. A row of weight 0 is left out.
+        """
+        space = workspace(home_of(X=X, y=y, sample_weight=sample_weight), self.backend)
+        n_threads = thread_count(self.n_jobs)
+        schema, table = read_training(X, self.categorical_features, space)
+        policy = self._policy(table.n_rows)
+        target = read_target(y, table.n_rows, space)
+        weight = read_weights(sample_weight, self.class_weight, target, space)
+
+        least_depth = min(policy.max_depth or 64, table.n_rows.bit_length() // 2)
+        engine = choose_engine(space, "fit", table.n_rows * len(schema.columns) * (least_depth + 1))
+        with Team(n_threads if space.is_host else 1) as team:
+            root = root_cases(target.codes, weight, len(target.classes), engine)
+            lists = MemoryLists(table, schema, root.cases.row, engine, team)
+            storeys, has_missing = grow(lists, root, policy), lists.facts.has_missing
+        del lists
+        # All that is fitted hangs on this one attribute, so it changes at once or not at all.
+        self.tree_ = assemble(storeys, root.scale, has_missing, table, schema, target.classes)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's most probable class, or the first of those. Labels keep the type that they had in `fit`."""
+        return self._answer(X, "label")
+
+    def predict_proba(self, X: Any) -> Array:
+        """(rows, classes): the shares of the classes' weight in each row's leaf, in the order of `classes_`."""
+        return self._answer(X, "proba")
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The natural logarithm of `predict_proba`; minus infinity for a class that the leaf lacks."""
+        return self._answer(X, "log_proba")
+
+    def apply(self, X: Any) -> Array:
+        """Each row's leaf, as a node number of `tree_`."""
+        return self._answer(X, "leaf")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`."""
+        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+
+    def get_depth(self) -> int:
+        """The most splits between the root and a leaf."""
+        return fitted_tree(self).max_depth
+
+    def get_n_leaves(self) -> int:
+        return fitted_tree(self).n_leaves
+
+    @property
+    def classes_(self) -> HostArray:
+        """The labels seen in `fit`, sorted."""
+        return fitted_tree(self).classes
+
+    @property
+    def n_classes_(self) -> int:
+        return len(self.classes_)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(fitted_tree(self).schema.columns)
+
+    @property
+    def feature_names_in_(self) -> HostArray:
+        """The column names; as in scikit-learn, present only after a fit on a data frame whose names are all text."""
+        names = fitted_tree(self).schema.names
+        if names is None or not all(isinstance(name, str) for name in names):
+            raise AttributeError("feature_names_in_ exists only after a fit on a data frame with named columns.")
+        return np.array(names, dtype=object)
+
+    @property
+    def feature_importances_(self) -> HostArray:
+        """Each column's share of the fall in weighted impurity."""
+        return fitted_tree(self).feature_importances()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _answer(self, X: Any, kind: str) -> Array:
+        tree = fitted_tree(self)
+        home: Space = HOST if type(X) is np.ndarray else home_of(X=X)
+        space = workspace(home, self.backend)
+        table = read_rows(X, tree.schema, space, tree.used_features)
+        answers = Predictor.of(tree).answers(table, kind, self.n_jobs)
+        if space is home:
+            return answers
+        return answers if kind == "label" and tree.classes.dtype.kind not in "biuf" else home.put(answers)
+
+
+def fitted_tree(model: Any) -> Tree:
+    try:
+        return model.tree_
+    except AttributeError:
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet; call fit(X, y) first.") from None

@@ -1,0 +1,1 @@
+"""A fitted tree for people and for other programs."""

@@ -1,0 +1,84 @@
+"""From the grower's levels to a `Tree`."""
+
+import numpy as np
+
+from arraytree.backend.spaces import HostArray
+from arraytree.grow.grower import Storey
+from arraytree.grow.midpoints import thresholds
+from arraytree.kernels.layout import row_sums
+from arraytree.schema import Schema, Table
+from arraytree.search.splits import HEAVIEST
+from arraytree.tree.nodes import UNDEFINED, Tree
+
+SAME_WEIGHT = 1 - 1e-11  # weights in this ratio or nearer differ only by rounding
+
+
+def assemble(
+    storeys: list[Storey], scale: float, has_missing: HostArray, table: Table, schema: Schema, classes: HostArray
+) -> Tree:
+    """`scale` is the user's weight for a case's weight of 1."""
+    starts = np.cumsum([0, *(len(storey.size) for storey in storeys)]).tolist()
+    n_nodes = starts[-1]
+    feature, n_children, missing_branch = np.zeros((3, n_nodes), np.int64)
+    proba, weight = np.zeros((n_nodes, len(classes))), np.empty(n_nodes)
+    cuts, levels = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.int64)]
+    for storey, start in zip(storeys, starts, strict=False):
+        nodes, total = slice(start, start + len(storey.size)), row_sums(storey.totals)
+        weight[nodes] = total * storey.unit
+        node, slot = storey.totals.nonzero()
+        proba[start + node, storey.classes[node, slot]] = storey.totals[node, slot] / total[node]
+        if splits := storey.splits:
+            feature[nodes], n_children[nodes] = splits.feature, splits.n_branches
+            missing_branch[nodes] = splits.missing_branch
+            cuts += [np.array([node + start, below, above]) for node, below, above in splits.cuts]
+            levels += [np.array([node + start, level, branch]) for node, level, branch in splits.levels]
+    if any(storey.unit[0] != 1 for storey in storeys):  # weights were rounded: let tied classes stay tied
+        largest = proba.max(axis=1, keepdims=True)
+        np.copyto(proba, largest, where=proba >= largest * SAME_WEIGHT)
+
+    first_child = n_children.cumsum() - n_children + 1
+    unseen = (missing_branch == HEAVIEST).nonzero()[0]
+    missing_branch[unseen] = _heaviest_branches(n_children, weight)[unseen]
+    cut_node, below, above = _by_node(cuts, False)
+    level_node, level, level_branch = _by_node(levels, True)
+    if len(level):
+        is_missing = level == np.array([len(column.levels) for column in schema.columns])[feature[level_node]]
+        missing_branch[level_node[is_missing]] = level_branch[is_missing]
+        level_node, level, level_branch = level_node[~is_missing], level[~is_missing], level_branch[~is_missing]
+    cut, cut_residual = thresholds(feature[cut_node], below, above, table, schema)
+    with np.errstate(over="ignore"):
+        weight *= scale
+    return Tree(
+        schema=schema,
+        classes=classes,
+        has_missing=has_missing,
+        n_children=n_children,
+        first_child=np.where(n_children > 0, first_child, UNDEFINED),
+        feature=np.where(n_children > 0, feature, UNDEFINED),
+        missing_branch=missing_branch,
+        cut_edges=cut_node.searchsorted(np.arange(n_nodes + 1)),
+        cut=cut,
+        cut_residual=cut_residual,
+        level_edges=level_node.searchsorted(np.arange(n_nodes + 1)),
+        level=level,
+        level_branch=level_branch,
+        proba=proba,
+        impurity=np.concatenate([storey.impurity for storey in storeys]),
+        n_node_samples=np.concatenate([storey.size for storey in storeys]),
+        weighted_n_node_samples=weight,
+    )
+
+
+def _by_node(parts: list[HostArray], then_by_second: bool) -> HostArray:
+    table = np.concatenate(parts, axis=1)
+    return table[:, (table[0] << 32 | table[1] * then_by_second).argsort(kind="stable")]
+
+
+def _heaviest_branches(n_children: HostArray, weight: HostArray) -> HostArray:
+    """Each node's branch with the most weight, or the last of those."""
+    parent = np.arange(len(weight)).repeat(n_children)
+    most, branch = np.zeros(len(weight)), np.zeros(len(weight), np.int64)
+    np.maximum.at(most, parent, weight[1:])
+    child = (weight[1:] >= most[parent] * SAME_WEIGHT).nonzero()[0]
+    np.maximum.at(branch, parent[child], child - (n_children.cumsum() - n_children)[parent[child]])
+    return branch

@@ -1,0 +1,74 @@
+"""From the training values on either side of a cut to the threshold that is stored and printed."""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+
+from arraytree.backend.spaces import HostArray, to_host
+from arraytree.schema import Kind, Schema, Table
+from arraytree.search.splits import NO_ROW
+
+FEW_ULPS = 2
+EXACT_POWERS = 22  # of ten, in float64
+
+
+def thresholds(
+    feature: HostArray, below: HostArray, above: HostArray, table: Table, schema: Schema
+) -> tuple[HostArray, HostArray]:
+    """For cuts between the rows `below` and `above`: the float64 thresholds, and the integers to add to them."""
+    threshold, residual = np.full(len(feature), np.inf), np.zeros(len(feature), np.int64)
+    slab_of, column_of = np.zeros((2, len(schema.columns)), np.int64)
+    for position, slab in enumerate(table.slabs):
+        slab_of[slab.features], column_of[slab.features] = position, np.arange(len(slab.features))
+    cut_slab, rows = np.where(above == NO_ROW, -1, slab_of[feature]), np.array([below, above])
+    for position in set(cut_slab.tolist()) - {-1}:
+        slab, cuts, put = table.slabs[position], (cut_slab == position).nonzero()[0], table.space.put
+        low, high = to_host(slab.values[put(rows[:, cuts]), put(column_of[feature[cuts]][None])])
+        if low.dtype.kind == "f":
+            threshold[cuts] = _between_floats(low, high)
+        else:
+            halves = schema.columns[slab.features[0]].kind not in (Kind.DATETIME, Kind.DURATION)
+            threshold[cuts], residual[cuts] = _between_integers(low, high, halves)
+    return threshold, residual
+
+
+def _between_floats(low: HostArray, high: HostArray) -> HostArray:
+    """The shortest decimal within a few ulps of the midpoint that parts the two; `low` if nothing lies between."""
+    fewest_digits = (6, 7, 8, 9) if low.dtype == np.float32 else (15, 16)
+    with np.errstate(all="ignore"):
+        size = np.maximum(abs(low), abs(high))
+        reach, exponent = FEW_ULPS * np.spacing(size), np.floor(np.log10(size, dtype=np.float64))
+        low, high = low.astype(np.float64), high.astype(np.float64)
+        middle = np.where(low == -high, 0.0, low / 2 + high / 2)
+        result = np.where((low < middle) & (middle < high), middle, low) + 0.0
+        waiting = np.isfinite(size).nonzero()[0]
+        # A shorter decimal that is near enough is among these too, with zeros at its end.
+        for digits in fewest_digits:
+            near = _rounded(middle[waiting], digits - 1 - exponent[waiting])
+            fits = (low[waiting] < near) & (near < high[waiting]) & (abs(near - middle[waiting]) <= reach[waiting])
+            result[waiting[fits]] = near[fits] + 0.0
+            waiting = waiting[~fits]
+            if not len(waiting):
+                break
+    return result
+
+
+def _rounded(values: HostArray, decimals: HostArray) -> HostArray:
+    power = 10.0 ** abs(decimals)
+    result = np.where(decimals >= 0, np.rint(values * power) / power, np.rint(values / power) * power)
+    for i in (abs(decimals) > EXACT_POWERS).nonzero()[0]:
+        result[i] = float(round(Decimal(values[i]), int(decimals[i])))
+    return result
+
+
+def _between_integers(low: HostArray, high: HostArray, halves: bool) -> tuple[HostArray, HostArray]:
+    """The midpoint, rounded down to a whole number unless `halves` are wanted and float64 can hold them."""
+    middle = (low >> 1) + (high >> 1) + (low & high & 1)
+    threshold, residual = middle.astype(np.float64), np.zeros(len(middle), np.int64)
+    is_wide = abs(threshold) >= 2**52
+    for i in is_wide.nonzero()[0]:
+        if int(threshold[i]) > int(middle[i]):
+            threshold[i] = math.nextafter(threshold[i], -math.inf)
+        residual[i] = int(middle[i]) - int(threshold[i])
+    return threshold + 0.5 * (((low ^ high) & 1 == 1) & ~is_wide & halves), residual

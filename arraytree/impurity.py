@@ -1,0 +1,95 @@
+"""Impurity of class counts, and the gain of a split. Counts may be weights, in an array of any array API library."""
+
+from typing import Any
+
+import numpy as np
+
+from arraytree.backend.spaces import Array, home_of, is_foreign
+
+__all__ = ["entropy", "gain", "gini", "misclassification"]
+
+
+def gini(counts: Any) -> Any:
+    """The chance that two draws differ in class.
+
+    The last axis holds the classes: one row of counts gives a float, more give an array. No counts at all give 0.
+
+    >>> round(gini([1, 5]), 3)
+    0.278
+    """
+    return _measure(counts, "gini")
+
+
+def entropy(counts: Any) -> Any:
+    """The entropy in bits, with the shapes of `gini`.
+
+    >>> entropy([3, 3])
+    1.0
+    """
+    return _measure(counts, "entropy")
+
+
+def misclassification(counts: Any) -> Any:
+    """The share outside the largest class, with the shapes of `gini`.
+
+    >>> misclassification([1, 3])
+    0.25
+    """
+    return _measure(counts, "misclassification")
+
+
+def gain(children_counts: Any, criterion: str = "gini") -> Any:
+    """A node's impurity less the weighted mean of its children's. The last two axes are (children, classes).
+
+    >>> round(gain([[5, 2], [1, 4]]), 4)
+    0.1286
+    """
+    criterion = criterion_name(criterion)
+    counts, xp = _read(children_counts, "children_counts", 2)
+    share = _ratio(xp.sum(counts, axis=-1), xp.sum(counts, axis=(-2, -1))[..., None], xp)
+    after = xp.sum(share * impurity_of(counts, criterion, xp), axis=-1)
+    fall = impurity_of(xp.sum(counts, axis=-2), criterion, xp) - after
+    return _result(xp.where(fall > 0, fall, xp.zeros_like(fall)))
+
+
+def criterion_name(criterion: object) -> str:
+    """The criterion's own name, given it or its alias."""
+    if not isinstance(criterion, str) or criterion not in ("gini", "entropy", "log_loss", "misclassification"):
+        raise ValueError(f"criterion must be 'gini', 'entropy', 'log_loss' or 'misclassification'; got {criterion!r}.")
+    return "entropy" if criterion == "log_loss" else criterion
+
+
+def impurity_of(counts: Array, criterion: str, xp: Any) -> Array:
+    """The impurity of trusted int64 or float64 counts, precise even when one class is nearly all."""
+    total = xp.sum(counts, axis=-1, keepdims=True)
+    whole = xp.astype(total + xp.astype(total == 0, total.dtype), xp.float64)
+    share, others = xp.astype(counts, xp.float64) / whole, xp.astype(total - counts, xp.float64) / whole
+    if criterion == "gini":
+        return xp.sum(share * others, axis=-1)
+    if criterion == "entropy":
+        return xp.sum(share * xp.log1p(_ratio(others, share, xp)), axis=-1) / np.log(2).item()
+    return xp.min(others, axis=-1)
+
+
+def _measure(counts: Any, criterion: str) -> Any:
+    counts, xp = _read(counts, "counts", 1)
+    return _result(impurity_of(counts, criterion, xp))
+
+
+def _read(counts: Any, name: str, min_axes: int) -> tuple[Array, Any]:
+    xp = home_of(counts=counts).xp
+    counts = xp.astype(counts, xp.float64) if is_foreign(counts) else np.asarray(counts, dtype=np.float64)
+    if counts.ndim < min_axes or counts.shape[-1] == 0:
+        layout = "one count for each class" if min_axes == 1 else "a row of class counts for each child"
+        raise ValueError(f"{name} has shape {tuple(counts.shape)}; pass {layout}.")
+    if not bool(xp.all(xp.isfinite(counts) & (counts >= 0))):
+        raise ValueError(f"{name} holds a negative, infinite or missing value; counts must be 0 or more.")
+    return counts, xp
+
+
+def _ratio(above: Array, below: Array, xp: Any) -> Array:
+    return above / xp.where(below > 0, below, xp.ones_like(below))
+
+
+def _result(values: Array) -> Any:
+    return float(values) if values.ndim == 0 else values

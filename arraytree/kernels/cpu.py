@@ -1,0 +1,140 @@
+"""The engine for NumPy arrays: it prepares the arguments of the Numba kernels in `cpu_loops`."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from arraytree.backend.spaces import HOST, Array, HostArray
+from arraytree.kernels import cpu_loops, cpu_sort
+from arraytree.kernels.compile import for_cpu
+from arraytree.kernels.formulas import TERMS
+from arraytree.kernels.layout import Block, Cases, Criterion, Level, Moves, Routes, Scan
+from arraytree.kernels.portable import Engine, Renumbered
+
+_NO_INTS, _NO_INT32S, _NO_FLOATS = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0)
+
+
+class CpuEngine(Engine):
+    def __init__(self) -> None:
+        super().__init__(HOST)
+        self.room = 1 << 20
+        self._spares: list[HostArray] = []  # the memory of blocks just moved: mapped already, and likely in cache
+
+    def sort(self, values: Array, missing: Array | None, row: Array, stable: bool) -> Array:
+        entries = cpu_sort.sort(values, missing, row)
+        return super().sort(values, missing, row, stable) if entries is None else entries
+
+    def scan(self, block: Block, level: Level, bar: Array) -> Scan:
+        kernel = _scan_kernel(level.criterion, level.amount is not None, level.min_error_gain is not None)
+        inputs = (block[:4], level_arrays(level, _NO_INT32S, _NO_INTS, _NO_FLOATS), level.omits_lowest)
+        left = np.empty((1, level.totals.shape[1]), np.int64)
+        gain = np.empty(len(block.node))
+        kernel(*inputs, _NO_INTS, bar, left, gain, _NO_INTS)
+
+        def first_cuts(segments: Array, floor: Array) -> Array:
+            cut = np.empty(len(segments), np.int64)
+            kernel(*inputs, segments, floor, left, _NO_FLOATS, cut)
+            return cut
+
+        return Scan(gain, first_cuts)
+
+    def cells(self, block: Block, level: Level) -> tuple[Array, Array]:
+        edges, sums = np.empty(len(block.entries) + 1, np.int64), np.empty(len(block.entries), np.int64)
+        kernel = for_cpu(cpu_loops.cells, WEIGHTED=level.amount is not None)
+        n_cells = kernel(*block[:2], level.cases.slot, _NO_INTS if level.amount is None else level.amount, edges, sums)
+        return edges[: n_cells + 1], sums[:n_cells]
+
+    def mark(self, entries: Array, lo: Array, hi: Array, branch: Array, marks: Array) -> Array:
+        for_cpu(cpu_loops.mark)(entries, lo, hi, branch, marks)
+        return marks
+
+    def renumber(
+        self, cases: Cases, marks: Array, n_branches: HostArray, first_child: HostArray, rest: HostArray
+    ) -> Renumbered:
+        weight = _NO_FLOATS if cases.weight is None else cases.weight
+        counts = np.zeros((first_child[-1] + n_branches[-1], cases.counts.shape[1]), np.int64)
+        after = (np.empty_like(cases.row), np.empty_like(cases.row), np.empty_like(weight), counts)
+        before, cursor = (cases.row, weight, cases.counts, cases.edges), np.empty(len(counts), np.int64)
+        kept = for_cpu(cpu_loops.renumber)(before, marks, (n_branches, first_child, rest), cursor, after)
+        return Renumbered(after[0], after[1][:kept], None if cases.weight is None else after[2][:kept], counts)
+
+    def partition(self, block: Block, moves: Moves) -> Block:
+        plan = (
+            moves.before.sizes,
+            moves.n_branches,
+            moves.first_child,
+            moves.is_open,
+            moves.after.edges,
+            moves.new_case,
+        )
+        n_entries = len(block.entries)
+        if moves.most_branches == 2 and moves.copies is None:
+            out = self._output(n_entries, 2 * len(block.node))
+            n_segments = for_cpu(cpu_loops.partition_in_two)(block[:4], plan, out)
+        else:
+            if moves.copies is not None:  # each column gains at most the copies that the cases gain
+                gained = np.diff(moves.copies[moves.before.edges]) - moves.before.sizes
+                n_entries += int(gained[block.node].sum())
+            out = self._output(n_entries, min(n_entries, int(moves.n_branches[block.node].sum())))
+            copies, cursor = _NO_INTS if moves.copies is None else moves.copies, np.empty(len(moves.is_open), np.int64)
+            n_segments = for_cpu(cpu_loops.partition)(block[:4], plan, copies, moves.after.node, cursor, out)
+        entries, edges, node, feature = out
+        memory = block.entries if block.entries.base is None else block.entries.base
+        self._spares.append(memory.reshape(-1))
+        edges = edges[: n_segments + 1]
+        return Block(entries[: edges[-1]], edges, node[:n_segments], feature[:n_segments], block.categorical)
+
+    def walk(self, matrix: Array, routes: Routes) -> Array:
+        out = np.empty(len(matrix), np.int64)
+        kernel = for_cpu(cpu_loops.walk, LOOKS_UP=len(routes.key) > 0)
+        kernel(matrix, routes[:], np.empty(cpu_loops.ROWS_IN_STEP, np.int64), out)
+        return out
+
+    def _output(self, n_entries: int, n_segments: int) -> tuple[HostArray, ...]:
+        try:
+            entries = self._spares.pop()
+        except IndexError:
+            entries = _NO_INTS
+        if not n_entries <= len(entries) <= 4 * n_entries:
+            entries = np.empty(n_entries, np.int64)
+        return (
+            entries,
+            np.empty(n_segments + 1, np.int64),
+            np.empty(n_segments, np.int64),
+            np.empty(n_segments, np.int64),
+        )
+
+
+def level_arrays(level: Level, no_slots: Array, no_amounts: Array, no_gains: Array) -> tuple[Any, ...]:
+    """A level as `scan_tile` takes it, with empty arrays for the parts that it will not read."""
+    return (
+        level.cases.slot if level.totals.shape[1] > 2 else no_slots,
+        no_amounts if level.amount is None else level.amount,
+        level.totals,
+        level.total,
+        level.size,
+        level.width,
+        level.second,
+        level.margin,
+        level.min_total,
+        no_gains if level.min_error_gain is None else level.min_error_gain,
+        level.min_size,
+    )
+
+
+def scan_constants(criterion: Criterion, weighted: bool, checks_errors: bool) -> dict[str, Any]:
+    """The globals of one specialisation of `scan_tiles`."""
+    return {
+        "term": TERMS[criterion][0],
+        "finish": TERMS[criterion][1],
+        "WEIGHTED": weighted,
+        "BY_ENTROPY": criterion == Criterion.ENTROPY,
+        "BY_ERRORS": criterion == Criterion.MISCLASSIFICATION,
+        "CHECKS_ERRORS": checks_errors,
+    }
+
+
+@cache
+def _scan_kernel(criterion: Criterion, weighted: bool, checks_errors: bool) -> Any:
+    return for_cpu(cpu_loops.scan, **scan_constants(criterion, weighted, checks_errors))

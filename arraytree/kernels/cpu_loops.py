@@ -1,0 +1,194 @@
+"""The CPU's kernels: each runs tile functions over a whole block or batch, in one thread. Outputs come last."""
+
+from typing import Any
+
+import numpy as np
+
+from arraytree.backend.spaces import Array
+from arraytree.kernels.layout import CASE, NO_CUT, NO_GAIN
+from arraytree.kernels.list_tiles import cells_tile, count_left, mark_tile, move_tile
+from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, scan_tile
+from arraytree.kernels.walk_tiles import next_node
+
+ROWS_IN_STEP = 16
+
+
+def scan(
+    block: Any, level: Any, omits_lowest: Array, chosen: Array, bar: Array, left: Array, gain: Array, cut: Array
+) -> None:
+    """Each segment's `gain`; or, if any segments are `chosen`, the first `cut` of each that gains its node's `bar`.
+
+    Threads share `bar` without a lock. Whichever write survives is a gain that the node reaches, so a lost one
+    only means that less is skipped.
+    """
+    entries, edges, nodes, features = block
+    size, width, margin = level[4], level[5], level[7]
+    settles = len(chosen) > 0
+    for mode in range(SETTLE if settles else SCREEN, SETTLE + 1 if settles else MEASURE + 1):
+        for i in range(len(chosen) if settles else len(nodes)):
+            s = chosen[i] if settles else i
+            node = nodes[s]
+            top = bar[node] if settles else bar[node] - margin[node]
+            if mode == MEASURE and (width[node] == 2 or gain[s] < top):  # two classes are screened exactly
+                continue
+            length, lowest = edges[s + 1] - edges[s], omits_lowest[features[s]]
+            partial = length < size[node]
+            best, first = NO_GAIN, NO_CUT
+            if partial or entries[edges[s]] >> 32 != entries[edges[s + 1] - 1] >> 32:
+                for downward in range(int(partial and lowest), 1 + int(partial)):
+                    for slot in range(width[node]):
+                        left[0, slot] = 0
+                    where = (edges[s], length, downward == 1, lowest, np.int64(0), length)
+                    top, ceiling, taken = scan_tile(entries, level, node, where, left, np.int64(0), top, mode)
+                    best = max(best, ceiling)
+                    if taken > 0:
+                        first = min(first, 2 * (length - taken) + 1 if downward else 2 * taken)
+            if settles:
+                cut[i] = first
+            else:
+                gain[s] = best
+                if top > bar[node]:
+                    bar[node] = top
+
+
+def cells(entries: Array, edges: Array, slots: Array, amounts: Array, cell_edges: Array, sums: Array) -> Any:
+    n_cells = np.int64(0)
+    for s in range(len(edges) - 1):
+        n_cells = cells_tile(entries, slots, amounts, edges[s], edges[s + 1], n_cells, True, cell_edges, sums)
+    cell_edges[n_cells] = edges[-1]
+    return n_cells
+
+
+def mark(entries: Array, lo: Array, hi: Array, branch: Array, marks: Array) -> None:
+    for i in range(len(lo)):
+        mark_tile(entries, lo[i], hi[i], branch[i] + 1, marks)
+
+
+def renumber(before: Any, marks: Array, plan: Any, cursor: Array, after: Any) -> Any:
+    """A counting sort of each node's cases by branch. Returns the number of cases kept."""
+    row, weight, counts, edges = before
+    n_branches, first_child, rest = plan
+    new_case, new_row, new_weight, new_counts = after
+    kept = 0
+    for node in range(len(n_branches)):
+        if n_branches[node] == 0:
+            new_case[edges[node] : edges[node + 1]] = 0
+            continue
+        child, unmarked = first_child[node], rest[node]
+        lo = edges[node]
+        for slot in range(counts.shape[1]):
+            hi = lo + counts[node, slot]
+            if n_branches[node] == 2:
+                n_right = 0
+                for case in range(lo, hi):
+                    n_right += branch_of(marks[np.uint64(case)], unmarked)
+                new_counts[child, slot], new_counts[child + 1, slot] = hi - lo - n_right, n_right
+            else:
+                for case in range(lo, hi):
+                    new_counts[child + branch_of(marks[np.uint64(case)], unmarked), slot] += 1
+            lo = hi
+        for branch in range(n_branches[node]):
+            cursor[branch] = kept
+            for slot in range(counts.shape[1]):
+                kept += new_counts[child + branch, slot]
+        for case in range(edges[node], edges[node + 1]):
+            old = np.uint64(case)
+            taken = np.uint64(branch_of(marks[old], unmarked))
+            new = cursor[taken]
+            cursor[taken] = new + 1
+            new_case[old] = new
+            new_row[np.uint64(new)] = row[old]
+            if len(weight):
+                new_weight[np.uint64(new)] = weight[old]
+    return kept
+
+
+def branch_of(mark: int, unmarked: int) -> int:
+    return mark - 1 + (unmarked + 1) * (mark == 0)
+
+
+def partition_in_two(block: Any, moves: Any, out: Any) -> Any:
+    """Partition for nodes of two branches that share no case. Returns the number of new segments."""
+    entries, edges, nodes, features = block
+    sizes, n_branches, first_child, is_open, child_edges, new_case = moves
+    new_entries, new_edges = out[0], out[1]
+    n_segments = new_edges[0] = 0
+    for s in range(len(nodes)):
+        node, lo, hi = nodes[s], edges[s], edges[s + 1]
+        child = first_child[node]
+        if is_spent(entries, lo, hi, sizes[node], n_branches[node]) or not (is_open[child] or is_open[child + 1]):
+            continue
+        first_right = child_edges[child + 1]
+        n_left = first_right - child_edges[child]
+        if hi - lo < sizes[node]:
+            n_left = count_left(entries, lo, hi, new_case, first_right)
+        n_right, at = hi - lo - n_left, new_edges[n_segments]
+        # A closed child's entries go behind the open one's, where the next segment overwrites them.
+        left_at, right_at = (at, at + n_left) if is_open[child] else (at + n_right, at)
+        move_tile(entries, lo, hi, new_case, first_right, left_at, right_at, new_entries)
+        n_segments = add_segment(n_segments, n_left * is_open[child], child, features[s], out)
+        n_segments = add_segment(n_segments, n_right * is_open[child + 1], child + 1, features[s], out)
+    return n_segments
+
+
+def partition(block: Any, moves: Any, copies: Array, child_of: Array, cursor: Array, out: Any) -> Any:
+    """Partition for any branches and copies, by a counting sort. Returns the number of new segments."""
+    entries, edges, nodes, features = block
+    sizes, n_branches, first_child, is_open, _, new_case = moves
+    new_entries, new_edges = out[0], out[1]
+    n_segments = new_edges[0] = 0
+    for s in range(len(nodes)):
+        node, lo, hi = nodes[s], edges[s], edges[s + 1]
+        if is_spent(entries, lo, hi, sizes[node], n_branches[node]):
+            continue
+        children = range(first_child[node], first_child[node] + n_branches[node])
+        for child in children:
+            cursor[child] = 0
+        for moving in range(2):
+            for i in range(lo, hi):
+                entry = entries[np.uint64(i)]
+                old = entry & CASE
+                first, stop = (copies[old], copies[old + 1]) if len(copies) else (old, old + 1)
+                for copy in range(first, stop):
+                    case = new_case[np.uint64(copy)]
+                    to = np.uint64(child_of[np.uint64(case)])
+                    if is_open[to]:
+                        if moving:
+                            new_entries[np.uint64(cursor[to])] = entry - old + case
+                        cursor[to] += 1
+            if not moving:
+                for child in children:
+                    count, cursor[child] = cursor[child], new_edges[n_segments]
+                    n_segments = add_segment(n_segments, count, child, features[s], out)
+    return n_segments
+
+
+def is_spent(entries: Array, lo: int, hi: int, size: int, n_branches: int) -> bool:
+    """Whether a segment is of no use to the next level: its node is a leaf, or its column is constant there."""
+    return n_branches == 0 or (hi - lo == size and entries[lo] >> 32 == entries[hi - 1] >> 32)
+
+
+def add_segment(n_segments: int, length: int, node: int, feature: int, out: Any) -> int:
+    _, edges, nodes, features = out
+    if length == 0:
+        return n_segments
+    edges[n_segments + 1] = edges[n_segments] + length
+    nodes[n_segments], features[n_segments] = node, feature
+    return n_segments + 1
+
+
+def walk(matrix: Array, routes: Any, nodes: Array, out: Array) -> None:
+    """Rows go down in step, so that the loads of one overlap with those of the others."""
+    for first in range(0, matrix.shape[0], ROWS_IN_STEP):
+        count = min(ROWS_IN_STEP, matrix.shape[0] - first)
+        for i in range(count):
+            nodes[i] = 0
+        moved = 1
+        while moved:
+            moved = 0
+            for i in range(count):
+                node = next_node(matrix, first + i, nodes[i], routes)
+                moved |= node ^ nodes[i]
+                nodes[i] = node
+        for i in range(count):
+            out[first + i] = nodes[i]

@@ -1,0 +1,44 @@
+"""The gain of a two-way split, as plain arithmetic that runs on arrays and, compiled, on scalars.
+
+A gain is ``finish(sum of term over the classes)``. A term sees one class against all others, on both sides, as
+float64 holding whole numbers. The formulas start from the cross difference of that table and not from a difference
+of impurities, so a small gain keeps its digits, and rounding stays far inside the tolerance for ties.
+"""
+
+from math import log
+
+import numpy as np
+
+from arraytree.backend.spaces import Array, home_of
+
+TINY = 1e-100  # keeps a divisor from zero, and is lost beside any whole number
+NEARLY_ONE = 1 - 2.0**-49  # keeps a ratio that should be -1 or more above -1
+LN2 = log(2)
+
+
+def gini_term(left: Array, right: Array, other_left: Array, other_right: Array) -> Array:
+    cross = left * other_right - right * other_left
+    return cross * cross
+
+
+def gini_finish(terms: Array, left: Array, right: Array) -> Array:
+    total = left + right
+    return terms / (left * right * (total * total) + TINY)
+
+
+def entropy_term(left: Array, right: Array, other_left: Array, other_right: Array) -> Array:
+    excess = (left * other_right - right * other_left) * NEARLY_ONE / (left + right + TINY)
+    return left * log1p(excess / (left + other_left + TINY)) + right * log1p(-excess / (right + other_right + TINY))
+
+
+def entropy_finish(terms: Array, left: Array, right: Array) -> Array:
+    return terms / ((left + right) * LN2)
+
+
+def log1p(x: Array) -> Array:
+    """Compilers put their own function in this one's place."""
+    return np.log1p(x) if isinstance(x, np.ndarray) else home_of(x=x).xp.log1p(x)
+
+
+# By `Criterion`. Misclassification has no terms: its gain is a difference of the largest classes.
+TERMS = ((gini_term, gini_finish), (entropy_term, entropy_finish), (gini_term, gini_finish))

@@ -1,0 +1,73 @@
+"""Candidate splits in array code: the gain of each, and the few that may win."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from arraytree.backend.primitives import nonzero, scatter_max
+from arraytree.backend.spaces import Array, Space
+from arraytree.kernels.formulas import TERMS
+from arraytree.kernels.layout import NO_CUT, NO_GAIN, Criterion, Level, Scan
+
+
+def side_gains(sums: Callable[[int, int], Array], left: Array, node: Array, level: Level, room: int) -> Array:
+    """The gain of parting one side from the rest of its node, for each candidate.
+
+    `left` is the side's sum of amounts, and ``sums(first, stop)`` its (slots, candidates) sums for a range of slots.
+    Slots are taken a few at a time, so that no array has much more than `room` cells.
+    """
+    xp = level.cases.space.xp
+    total = level.total[node]
+    right = total - left
+    term, finish = TERMS[level.criterion]
+    by_errors = level.criterion == Criterion.MISCLASSIFICATION
+    n_slots, step = level.totals.shape[1], max(1, room // max(1, node.shape[0]))
+    terms: Array = 0.0
+    most = None
+    for first in range(0, n_slots, step):
+        stop = min(first + step, n_slots)
+        ours = sums(first, stop)
+        theirs = xp.take(level.totals.T[first:stop, :], node, axis=1) - ours
+        if not by_errors:
+            table = [xp.astype(part, xp.float64) for part in (ours, theirs, left - ours, right - theirs)]
+            terms = terms + xp.sum(term(*table), axis=0)
+        if by_errors or level.min_error_gain is not None:
+            largest = xp.max(xp.stack([ours, theirs, ours + theirs]), axis=1)
+            most = largest if most is None else xp.maximum(most, largest)
+    if most is not None:
+        error_gain = xp.astype(most[0, :] + most[1, :] - most[2, :], xp.float64) / xp.astype(total, xp.float64)
+        if by_errors:
+            return error_gain
+    gain = xp.abs(finish(terms, xp.astype(left, xp.float64), xp.astype(right, xp.float64)))
+    return gain if level.min_error_gain is None else xp.where(error_gain >= level.min_error_gain[node], gain, NO_GAIN)
+
+
+def is_allowed(size: Array, left: Array, node: Array, level: Level) -> Array:
+    """Whether a side of `size` cases, with amounts that sum to `left`, and the rest are both large enough."""
+    allowed = (size >= level.min_size) & (size <= (level.size - level.min_size)[node])
+    return allowed & (left >= level.min_total[node]) & (left <= (level.total - level.min_total)[node])
+
+
+class Shortlist(NamedTuple):
+    """Candidates that may win, of any number of segments."""
+
+    segment: Array
+    cut: Array  # int64; ties go to the smallest
+    gain: Array
+
+    def scan(self, node: Array, space: Space) -> Scan:
+        """These candidates as the outcome for all segments, whose nodes are `node`."""
+        xp = space.xp
+
+        def first_cuts(segments: Array, floor: Array) -> Array:
+            negated = xp.where(self.gain >= floor[node[self.segment]], -self.cut, -NO_CUT)
+            return -scatter_max(space.full(node.shape[0], -NO_CUT), self.segment, negated, space)[segments]
+
+        gain = scatter_max(space.full(node.shape[0], NO_GAIN, xp.float64), self.segment, self.gain, space)
+        return Scan(gain, first_cuts)
+
+
+def near_best(gain: Array, node: Array, level: Level) -> Array:
+    """The positions of the candidates within a margin of the best one at their node."""
+    space = level.cases.space
+    best = scatter_max(space.zeros(level.size.shape[0], space.xp.float64), node, gain, space)
+    return nonzero(gain >= (best - level.margin)[node], space)

@@ -1,0 +1,151 @@
+"""The arrays that the loops read and write.
+
+A *case* is a row with a weight. At each level of the tree the cases are numbered afresh, by node and then by class,
+so a node's cases are one stretch of every per-case array, and deep nodes stay in the CPU's cache.
+
+An *entry* of an attribute list is ``rank << 32 | case``, where ranks order and equal as the column's values do.
+A *segment* is the entries of one column at one node, in order of rank. A numeric list *omits* either its missing
+values or its lowest value, so a segment can be shorter than its node; empty segments are not stored.
+
+A *cut* of a segment is ``2 * i + omitted_left``: its first i entries go left, and the omitted cases go left too if
+the last bit is set. Ties go to the smallest cut: the lowest threshold, then missing values to the right.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from arraytree.backend.primitives import repeat
+from arraytree.backend.spaces import Array, HostArray, Space
+
+CASE = 0xFFFFFFFF  # the bits of an entry that hold the case
+MISSING_RANK = 0x7FFFFFFF  # sorts last
+NO_GAIN = -1.0  # of a cut that is not allowed, or a segment that cannot win
+NO_CUT = 1 << 62
+SHARED = -1  # in place of a branch: every branch, each with a share of the weight
+
+
+class Criterion(IntEnum):
+    GINI = 0
+    ENTROPY = 1
+    MISCLASSIFICATION = 2
+
+
+class Block(NamedTuple):
+    """The segments of some columns, end to end, in no particular order."""
+
+    entries: Array  # (entries,) int64
+    edges: Array  # (segments + 1,) int64; segment s is entries[edges[s] : edges[s + 1]]
+    node: Array  # (segments,) int64
+    feature: Array  # (segments,) int64
+    categorical: bool  # ranks are level codes, nothing is omitted, and a level's entries are in order of case
+
+
+@dataclass(frozen=True)
+class Cases:
+    """The cases of one level. A node's *slots* are the classes that occur in it, in order, padded with zeros."""
+
+    row: Array  # (cases,) int32
+    weight: Array | None  # (cases,) float64, positive; None if all are 1
+    counts: HostArray  # (nodes, slots) int64 numbers of cases
+    classes: HostArray  # (nodes, slots) the class that each slot stands for
+    space: Space
+
+    @cached_property
+    def edges(self) -> HostArray:
+        """(nodes + 1,) where each node's cases begin."""
+        edges = np.zeros(len(self.counts) + 1, np.int64)
+        np.add.accumulate(self.sizes, out=edges[1:])
+        return edges
+
+    @cached_property
+    def sizes(self) -> HostArray:
+        return row_sums(self.counts)
+
+    @cached_property
+    def node(self) -> Array:
+        """(cases,) int64"""
+        return repeat(self.space.arange(len(self.counts)), self.space.put(self.sizes), self.space)
+
+    @cached_property
+    def slot(self) -> Array:
+        """(cases,) int32"""
+        slots = np.arange(self.counts.size, dtype=np.int32) % self.counts.shape[1]
+        return repeat(self.space.put(slots), self.space.put(self.counts.ravel()), self.space)
+
+
+class Level(NamedTuple):
+    """What a search knows about the nodes of a level. Sums are int64, in a unit of each node's own."""
+
+    cases: Cases
+    amount: Array | None  # (cases,) int64 weights in their node's unit; None if all are 1
+    totals: Array  # (nodes, slots) sums of amounts
+    total: Array  # (nodes,)
+    size: Array  # (nodes,) numbers of cases
+    width: Array  # (nodes,) numbers of slots in use
+    second: Array  # (nodes,) the first case of slot 1
+    impurity: Array  # (nodes,) float64
+    margin: Array  # (nodes,) float64; a gain this far below another is no tie with it, whatever the rounding
+    min_total: Array  # (nodes,) the least sum of amounts in a branch, 1 or more
+    min_size: int  # the fewest cases in a branch
+    omits_lowest: Array  # (features,) bool; otherwise the list omits missing values
+    criterion: Criterion
+    min_error_gain: Array | None = None  # (nodes,) float64; allows only cuts with this misclassification gain
+
+
+@dataclass(frozen=True)
+class Moves:
+    """How the cases of one level become those of the next. A node's children are adjacent."""
+
+    before: Cases
+    after: Cases
+    n_branches: HostArray  # (nodes before,) 0 for a leaf
+    first_child: HostArray  # (nodes before,)
+    is_open: HostArray  # (nodes after,) bool; only open nodes get segments
+    new_case: Array  # (copies,) int32; 0 in a leaf
+    copies: Array | None  # (cases before + 1,) where each case's copies begin; None if each has just one
+
+    @cached_property
+    def branch(self) -> Array:
+        """(cases after,) each case's branch, or `most_branches` in a closed node, in a dtype that sorts fast."""
+        branch = np.arange(len(self.is_open)) - self.first_child.repeat(self.n_branches)
+        branch = np.where(self.is_open, branch, self.most_branches)
+        space = self.after.space
+        narrow = branch.astype(np.int8 if self.most_branches < 128 else np.int32)
+        return repeat(space.put(narrow), space.put(self.after.sizes), space)
+
+    @cached_property
+    def most_branches(self) -> int:
+        return int(self.n_branches.max())
+
+
+class Scan(NamedTuple):
+    """A block's segments, searched."""
+
+    gain: Array  # (segments,) the largest gain; may be NO_GAIN if it is over a margin below the node's best
+    first_cuts: Callable[[Array, Array], Array]  # (segments, each node's floor) -> their first cuts that reach it
+
+
+class Routes(NamedTuple):
+    """A fitted tree, laid out for walking over a matrix of floats. A leaf leads to itself."""
+
+    threshold: Array  # (nodes,) float64; a larger value goes to the second child
+    link: Array  # (nodes,) int64: first child << 32 | column << 2 | LOOKUP | MISSING_RIGHT
+    # Nodes marked LOOKUP find their branch by level:
+    key_edges: Array  # (nodes + 1,) int64
+    key: Array  # (keys,) int64: node << 32 | level, ascending
+    key_branch: Array  # (keys,) int64
+    other_branch: Array  # (nodes,) int64, for a level without a key
+
+
+MISSING_RIGHT = 1
+LOOKUP = 2
+
+
+def row_sums(table: HostArray) -> HostArray:
+    """``table.sum(axis=1)``, which NumPy does slowly for short rows."""
+    return table[:, 0] + table[:, 1] if table.shape[1] == 2 else np.add.reduce(table, axis=1)

@@ -1,0 +1,181 @@
+"""Every loop as array API code. These bodies define the answers; a compiled engine overrides them with faster ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from arraytree.backend.primitives import bincount, nonzero, offsets, ranges, repeat, run_edges, scatter
+from arraytree.backend.spaces import Array, HostArray, Space, to_host
+from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
+from arraytree.kernels.layout import (
+    CASE,
+    LOOKUP,
+    MISSING_RANK,
+    MISSING_RIGHT,
+    NO_GAIN,
+    Block,
+    Cases,
+    Level,
+    Moves,
+    Routes,
+    Scan,
+)
+
+
+class Renumbered(NamedTuple):
+    new_case: Array  # (cases before,) int32
+    row: Array  # (cases after,)
+    weight: Array | None  # (cases after,)
+    counts: HostArray  # (children, the parents' slots)
+
+
+class Engine:
+    """The loops, for arrays in one space."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        # Entries to work on at once: what the CPU's cache holds, or enough to fill a GPU.
+        self.room = 1 << 16 if space.is_host else 1 << 24
+
+    def sort(self, values: Array, missing: Array | None, row: Array, stable: bool) -> Array:
+        """The (columns, cases) entries of (columns, rows) values, missing ones last and at MISSING_RANK.
+
+        `row` is each case's row. If `stable`, the values are level codes: they serve as the ranks, and equal ones stay in order of case.
+        """
+        space, xp = self.space, self.space.xp
+        values = xp.take(values, row, axis=1)
+        if stable:
+            return xp.sort(xp.astype(values, xp.int64) << 32 | space.arange(values.shape[1]), axis=1, stable=False)
+        if missing is not None:
+            missing = xp.take(missing, row, axis=1)
+        elif xp.isdtype(values.dtype, "real floating") and bool(xp.any(is_nan := xp.isnan(values))):
+            missing, values = is_nan, xp.where(is_nan, 0.0, values)
+        order = xp.argsort(values, axis=1, stable=False)
+        values = xp.take_along_axis(values, order, axis=1)
+        rank = offsets(values[:, 1:] != values[:, :-1], space)
+        if missing is None:
+            return rank << 32 | order
+        rank = xp.where(xp.take_along_axis(missing, order, axis=1), MISSING_RANK, rank)
+        return xp.sort(rank << 32 | order, axis=1, stable=False)
+
+    def scan(self, block: Block, level: Level, bar: Array) -> Scan:
+        """Search the thresholds of a numeric block.
+
+        `bar` is a gain that each node is known to reach. An engine may raise it, and skip what falls short of it.
+        """
+        space, xp = self.space, self.space.xp
+        size = block.edges[1:] - block.edges[:-1]
+        segment = repeat(space.arange(size.shape[0]), size, space)
+        runs = run_edges(segment << 32 | block.entries >> 32 & CASE, space)
+        segment = segment[runs[:-1]]
+        # One side of each candidate is entries[lo:hi]; the omitted cases are on the other.
+        lo, hi = block.edges[segment], runs[1:]
+        cut = 2 * (hi - lo)
+        is_partial = size < level.size[block.node]
+        if bool(xp.any(is_partial)):
+            partial, lowest = is_partial[segment], level.omits_lowest[block.feature][segment]
+            up = nonzero(~(partial & lowest), space)
+            down = nonzero(partial & (lowest | (runs[:-1] > lo)), space)
+            cut = xp.concat([cut[up], 2 * (runs[down] - lo[down]) + 1])
+            lo, hi = xp.concat([lo[up], runs[down]]), xp.concat([hi[up], block.edges[segment[down] + 1]])
+            segment = xp.concat([segment[up], segment[down]])
+
+        case, node = block.entries & CASE, block.node[segment]
+        slot, amount = level.cases.slot[case], None if level.amount is None else level.amount[case]
+
+        def between(values: Array) -> Array:
+            running = offsets(values, space)
+            return xp.take(running, hi, axis=-1) - xp.take(running, lo, axis=-1)
+
+        def sums(first: int, stop: int) -> Array:
+            hit = slot == xp.arange(first, stop, dtype=slot.dtype, device=space.device)[:, None]
+            return between(hit if amount is None else xp.where(hit, amount, 0))
+
+        taken = hi - lo
+        left = taken if amount is None else between(amount)
+        gain = side_gains(sums, left, node, level, self.room * node.shape[0] // case.shape[0])
+        gain = xp.where(is_allowed(taken, left, node, level), gain, NO_GAIN)
+        keep = near_best(gain, node, level)
+        return Shortlist(segment[keep], cut[keep], gain[keep]).scan(block.node, space)
+
+    def cells(self, block: Block, level: Level) -> tuple[Array, Array]:
+        """Stretches of entries that share segment, rank and slot: their (cells + 1,) edges and sums of amounts."""
+        space = self.space
+        case = block.entries & CASE
+        segment = repeat(space.arange(block.node.shape[0]), block.edges[1:] - block.edges[:-1], space)
+        slot = space.xp.astype(level.cases.slot[case], space.xp.int64)
+        edges = run_edges(block.entries - case | slot, space, segment)
+        running = edges if level.amount is None else offsets(level.amount[case], space)[edges]
+        return edges, running[1:] - running[:-1]
+
+    def mark(self, entries: Array, lo: Array, hi: Array, branch: Array, marks: Array) -> Array:
+        """`marks`, set to ``branch[i] + 1`` for the cases of each ``entries[lo[i]:hi[i]]``."""
+        space, size = self.space, hi - lo
+        values = repeat(space.xp.astype(branch + 1, marks.dtype), size, space)
+        return scatter(marks, entries[ranges(lo, size, space)] & CASE, values, space)
+
+    def renumber(
+        self, cases: Cases, marks: Array, n_branches: HostArray, first_child: HostArray, rest: HostArray
+    ) -> Renumbered:
+        """Sort the cases into the children, stably, leaving out the leaves'. An unmarked case takes branch `rest`."""
+        space, xp = self.space, self.space.xp
+        n_children, n_slots = int(first_child[-1] + n_branches[-1]), cases.counts.shape[1]
+        branch = xp.where(marks > 0, xp.astype(marks, xp.int64) - 1, space.put(rest)[cases.node])
+        child = space.put(np.where(n_branches > 0, first_child, n_children))[cases.node] + branch
+        counts = to_host(bincount(child * n_slots + cases.slot, (n_children + 1) * n_slots, space))
+        counts = counts.reshape(-1, n_slots)
+        n_kept = marks.shape[0] - int(counts[-1].sum())
+        order = xp.argsort(xp.astype(child, xp.int16 if n_children < 1 << 15 else xp.int32), stable=True)[:n_kept]
+        numbers = xp.arange(n_kept, dtype=xp.int32, device=space.device)
+        new_case = scatter(space.zeros(marks.shape[0], xp.int32), order, numbers, space)
+        return Renumbered(
+            new_case, cases.row[order], None if cases.weight is None else cases.weight[order], counts[:-1]
+        )
+
+    def partition(self, block: Block, moves: Moves) -> Block:
+        """The block for the next level, still in order of rank. The old block may be overwritten afterwards.
+
+        An engine may leave out the segments of a column that is constant in their parent.
+        """
+        space, xp = self.space, self.space.xp
+        entries, size = block.entries, block.edges[1:] - block.edges[:-1]
+        feature = repeat(block.feature, size, space)
+        goes_on = repeat(space.put(moves.n_branches > 0)[block.node], size, space)
+        copy = entries & CASE
+        if moves.copies is not None:
+            n_copies = moves.copies[copy + 1] - moves.copies[copy]
+            copy = ranges(moves.copies[copy], n_copies, space)
+            entries, feature, goes_on = (repeat(part, n_copies, space) for part in (entries, feature, goes_on))
+        case = xp.astype(moves.new_case[copy], xp.int64)
+        branch = xp.where(goes_on, moves.branch[case], moves.most_branches)
+        order = xp.argsort(branch, stable=True)[: int(xp.count_nonzero(branch < moves.most_branches))]
+        case, feature = case[order], feature[order]
+        node = moves.after.node[case]
+        edges = run_edges(node, space, feature)
+        return Block(entries[order] & ~CASE | case, edges, node[edges[:-1]], feature[edges[:-1]], block.categorical)
+
+    def walk(self, matrix: Array, routes: Routes) -> Array:
+        """The leaf that each row of a (rows, columns) float matrix reaches."""
+        space, xp = self.space, self.space.xp
+        row, node = space.arange(matrix.shape[0]), space.zeros(matrix.shape[0])
+        done_rows, done_nodes = [], []
+        while row.shape[0]:
+            link = routes.link[node]
+            value = xp.astype(matrix[row, (link & CASE) >> 2], xp.float64)
+            right = (value > routes.threshold[node]) | (xp.isnan(value) & (link & MISSING_RIGHT != 0))
+            branch = xp.astype(right, xp.int64)
+            if routes.key.shape[0]:
+                looks_up = link & LOOKUP != 0
+                key = node << 32 | xp.astype(xp.where(looks_up, value, 0.0), xp.int64)
+                at = xp.searchsorted(routes.key[:-1], key)
+                found = xp.where(routes.key[at] == key, routes.key_branch[at], routes.other_branch[node])
+                branch = xp.where(looks_up, found, branch)
+            before, node = node, (link >> 32) + branch
+            arrived = node == before
+            if 2 * int(xp.count_nonzero(arrived)) >= row.shape[0]:
+                done_rows.append(row[arrived])
+                done_nodes.append(node[arrived])
+                row, node = row[~arrived], node[~arrived]
+        if done_rows:
+            node = scatter(space.zeros(matrix.shape[0]), xp.concat(done_rows), xp.concat(done_nodes), space)
+        return node

@@ -1,0 +1,52 @@
+"""A categorical block, summed: one *run* for each level that occurs in a segment."""
+
+from arraytree.backend.primitives import offsets, repeat, run_edges, scatter_add
+from arraytree.backend.spaces import Array, to_host
+from arraytree.kernels.layout import CASE, Block, Level
+from arraytree.kernels.portable import Engine
+from arraytree.search.splits import HEAVIEST, Splits
+
+
+class Runs:
+    """Per-run arrays, in order of segment and level. Sums by class stay sparse until they are asked for."""
+
+    def __init__(self, block: Block, level: Level, engine: Engine) -> None:
+        self._block, self._engine = block, engine
+        space, xp = engine.space, engine.space.xp
+        cell_edges, self._cell_sum = engine.cells(block, level)
+        entry = block.entries[cell_edges[:-1]]
+        self._cell_slot = xp.astype(level.cases.slot[entry & CASE], xp.int64)
+        cell_segment = xp.searchsorted(block.edges[1:], cell_edges[:-1], side="right")
+        first_cell = run_edges(entry >> 32, space, cell_segment)
+        self.count = first_cell.shape[0] - 1
+        self._cell_run = repeat(space.arange(self.count), first_cell[1:] - first_cell[:-1], space)
+
+        self.edges = cell_edges[first_cell]  # (runs + 1,) in the block's entries
+        self.size = self.edges[1:] - self.edges[:-1]
+        running = offsets(self._cell_sum, space)[first_cell]
+        self.total = running[1:] - running[:-1]
+        self.segment = cell_segment[first_cell[:-1]]
+        first = run_edges(self.segment, space)
+        self.first, self.n_levels = first[:-1], first[1:] - first[:-1]  # (segments,)
+
+    def sums(self, first: int, stop: int) -> Array:
+        """The (slots, runs) sums of amounts for a range of slots."""
+        space, xp = self._engine.space, self._engine.space.xp
+        n_cells = (stop - first) * self.count
+        inside = (self._cell_slot >= first) & (self._cell_slot < stop)
+        at = xp.where(inside, (self._cell_slot - first) * self.count + self._cell_run, n_cells)
+        return xp.reshape(scatter_add(space.zeros(n_cells + 1), at, self._cell_sum, space)[:-1], (-1, self.count))
+
+    def sums_of(self, slot: Array) -> Array:
+        """Each run's sum of amounts in one slot, given for each segment."""
+        space = self._engine.space
+        sums = space.xp.where(self._cell_slot == slot[self.segment][self._cell_run], self._cell_sum, 0)
+        return scatter_add(space.zeros(self.count), self._cell_run, sums, space)
+
+    def assign(self, run: Array, branch: Array, splits: Splits) -> None:
+        """Note in `splits` that these runs, which are whole segments, take these branches."""
+        block, lo = self._block, self.edges[run]
+        splits.marks = self._engine.mark(block.entries, lo, self.edges[run + 1], branch, splits.marks)
+        node = to_host(block.node[self.segment[run]])
+        splits.feature[node], splits.missing_branch[node] = to_host(block.feature[self.segment[run]]), HEAVIEST
+        splits.levels.append((node, to_host(block.entries[lo] >> 32), to_host(branch)))

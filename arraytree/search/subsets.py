@@ -1,0 +1,149 @@
+"""Two-way splits of categorical columns. A missing value is one more level.
+
+Two classes: the best subset is a prefix of the levels in order of one class's share (Breiman et al., 1984). If a
+bound on the branches' sizes forbids that prefix, few enough levels are searched in full.
+More classes: every subset of up to MOST_IN_FULL levels. Above that, the prefixes of one such order for each of the
+node's MOST_ORDERS heaviest classes.
+
+A candidate's *cut* is a mask of the levels after the first that go right, or ``(order + 1) << 32 | prefix length``.
+Ties go to the smallest cut. The branch that holds the node's first level is the left one.
+"""
+
+import numpy as np
+
+from arraytree.backend.primitives import nonzero, offsets, ranges, repeat, scatter, scatter_max
+from arraytree.backend.spaces import Array, to_host
+from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
+from arraytree.kernels.layout import CASE, NO_GAIN, Block, Level
+from arraytree.lists.memory import Lists
+from arraytree.search.runs import Runs
+from arraytree.search.splits import Offer, Splits
+
+MOST_IN_FULL = 12
+MOST_ORDERS = 8
+ROOM = 1 << 18  # cells in one array of sums
+
+
+def offer_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> Offer:
+    space, xp = level.cases.space, level.cases.space.xp
+    runs = Runs(block, level, lists.engine)
+    width, is_few = level.width[block.node], runs.n_levels <= MOST_IN_FULL
+    in_full = is_few & (width > 2)
+    n_orders = xp.where(width == 2, 1, xp.where(is_few, 0, width))
+    shortlists, places = [], []
+    for order in range(min(int(xp.max(n_orders)), MOST_ORDERS)):
+        slot = xp.where(width == 2, 1, _heaviest(level, order)[block.node]) if level.totals.shape[1] > 2 else width - 1
+        shortlist, place, is_hindered = _prefixes(runs, nonzero(n_orders > order, space), slot, block, level)
+        shortlists.append(shortlist._replace(cut=shortlist.cut | (order + 1) << 32))
+        places.append(place)
+        in_full |= is_few & is_hindered
+    shortlists += _all_subsets(runs, nonzero(in_full & (runs.n_levels > 1), space), block, level)
+    if not shortlists:
+        shortlists = [Shortlist(space.zeros(0), space.zeros(0), space.zeros(0, xp.float64))]
+    scan = Shortlist(*(xp.concat(parts) for parts in zip(*shortlists, strict=True))).scan(block.node, space)
+
+    def accept(segments: Array, floor: Array, splits: Splits) -> None:
+        n_levels = runs.n_levels[segments]
+        run = ranges(runs.first[segments], n_levels, space)
+        first = runs.first[runs.segment[run]]
+        cut = repeat(scan.first_cuts(segments, floor), n_levels, space)
+        branch = (cut << 1) >> xp.where(cut > CASE, 0, run - first) & 1
+        for order, place in enumerate(places):
+            apart = (place[run] < cut & CASE) != (place[first] < cut & CASE)
+            branch = xp.where(cut >> 32 == order + 1, xp.astype(apart, xp.int64), branch)
+        runs.assign(run, branch, splits)
+        splits.n_branches[to_host(block.node[segments])] = 2
+
+    return Offer(block, scan.gain, accept)
+
+
+def _prefixes(runs: Runs, segments: Array, slot: Array, block: Block, level: Level) -> tuple[Shortlist, Array, Array]:
+    """Order the levels of some segments by the share of each one's `slot`, and try every prefix.
+
+    Also returns each run's place in its order, and for each segment whether a forbidden prefix might have won.
+    """
+    space, xp = level.cases.space, level.cases.space.xp
+    run = ranges(runs.first[segments], runs.n_levels[segments], space)
+    ours = runs.sums_of(slot)[run]
+    others = runs.total[run] - ours
+    odds = _rounded(xp.astype(ours, xp.float64) / xp.astype(xp.where(others > 0, others, 1), xp.float64))
+    segment = runs.segment[run]
+    by_odds = xp.argsort(xp.where(others > 0, odds, xp.inf), stable=True)
+    run = run[by_odds[xp.argsort(segment[by_odds], stable=True)]]
+    lo = repeat(offsets(runs.n_levels[segments], space)[:-1], runs.n_levels[segments], space)
+    place = space.arange(run.shape[0]) - lo
+
+    def prefix_sums(values: Array) -> Array:
+        running = offsets(xp.take(values, run, axis=-1), space)
+        return running[..., 1:] - xp.take(running, lo, axis=-1)
+
+    node, left = block.node[segment], prefix_sums(runs.total)
+    room = ROOM * run.shape[0] // runs.count
+    free_gain = side_gains(lambda first, stop: prefix_sums(runs.sums(first, stop)), left, node, level, room)
+    allowed = is_allowed(prefix_sums(runs.size), left, node, level)
+    gain = xp.where(allowed, free_gain, NO_GAIN)
+    keep = near_best(gain, node, level)
+
+    best = scatter_max(space.zeros(level.size.shape[0], xp.float64), node[keep], gain[keep], space)
+    is_proper = place + 1 < runs.n_levels[segment]
+    # Under `min_error_gain` a prefix's gain may be withheld, and then it bounds nothing.
+    might_win = free_gain >= (best - level.margin)[node] if level.min_error_gain is None else is_proper
+    hindered = segment[is_proper & ~allowed & might_win]
+    n_hindered = scatter_max(space.zeros(block.node.shape[0]), hindered, xp.ones_like(hindered), space)
+    shortlist = Shortlist(segment[keep], place[keep] + 1, gain[keep])
+    return shortlist, scatter(space.zeros(runs.count), run, place, space), n_hindered > 0
+
+
+def _all_subsets(runs: Runs, segments: Array, block: Block, level: Level) -> list[Shortlist]:
+    """Try every subset of some segments' levels, in batches that are padded to the same number of levels."""
+    if not segments.shape[0]:
+        return []
+    space = level.cases.space
+    segments = segments[space.xp.argsort(-runs.n_levels[segments], stable=True)]
+    n_levels = to_host(runs.n_levels[segments])
+    shortlists, at = [], 0
+    while at < len(n_levels):
+        most = int(n_levels[at])
+        # Padding is worth it only while it costs less than the calls for another batch.
+        alike = np.count_nonzero(n_levels[at:] == most)
+        stop = min(len(n_levels), at + max(min(alike, ROOM >> most + 1), ROOM >> most + 5))
+        shortlists.append(_batch_of_subsets(runs, segments[at:stop], most, block, level))
+        at = stop
+    return shortlists
+
+
+def _batch_of_subsets(runs: Runs, segments: Array, most: int, block: Block, level: Level) -> Shortlist:
+    space, xp = level.cases.space, level.cases.space.xp
+    place = space.arange(most)[1:, None]
+    is_real = place < runs.n_levels[segments]  # (levels after the first, segments)
+    run = xp.reshape(xp.where(is_real, runs.first[segments] + place, 0), (-1,))
+
+    def subset_sums(values: Array) -> Array:
+        """From (..., runs) to (..., masks * segments), by doubling: each level is without or within."""
+        leading = values.shape[:-1]
+        levels = xp.where(is_real, xp.reshape(xp.take(values, run, axis=-1), (*leading, *is_real.shape)), 0)
+        sums = xp.zeros_like(levels[..., :1, :])
+        for i in range(most - 1):
+            sums = xp.concat([sums, sums + levels[..., i : i + 1, :]], axis=-2)
+        return xp.reshape(sums, (*leading, -1))
+
+    segment = xp.tile(segments, (1 << most - 1,))
+    node, left = block.node[segment], subset_sums(runs.total)
+    room = ROOM * segment.shape[0] // max(segment.shape[0], runs.count)
+    gain = side_gains(lambda first, stop: subset_sums(runs.sums(first, stop)), left, node, level, room)
+    gain = xp.where(is_allowed(subset_sums(runs.size), left, node, level), gain, NO_GAIN)
+    keep = near_best(gain, node, level)
+    return Shortlist(segment[keep], keep // segments.shape[0], gain[keep])
+
+
+def _heaviest(level: Level, order: int) -> Array:
+    """Each node's slot that is `order` places below its heaviest."""
+    xp = level.cases.space.xp
+    share = xp.astype(level.totals, xp.float64) / xp.astype(level.total, xp.float64)[:, None]
+    return xp.argsort(-_rounded(share), axis=1, stable=True)[:, order]
+
+
+def _rounded(x: Array) -> Array:
+    """`x` to 33 bits (Veltkamp's splitting), so that the rounding of weights cannot reorder equal shares."""
+    scaled = x * float(2**20 + 1)
+    return scaled - (scaled - x)

@@ -1,0 +1,1 @@
+"""The fitted tree, and the walk of rows down it."""

@@ -1,0 +1,115 @@
+"""A fitted tree as plain data."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from arraytree.backend.spaces import HostArray
+from arraytree.schema import Schema
+
+UNDEFINED = -2  # scikit-learn's value for a leaf's feature and threshold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """Read-only host arrays, one item per node unless noted. It holds no training rows.
+
+    Nodes are numbered a level at a time from the root, 0, so a node's children are adjacent and come after it.
+
+    The routing rule, which prediction and every export follow:
+
+    - A node with *cuts* sends x down the branch of the first cut with ``x <= cut``, or else down the last branch.
+      The comparison is exact, whatever the type of x.
+    - A node with *levels* sends each of them down its `level_branch`.
+    - A missing value, and a level that the node does not list, takes `missing_branch`.
+    """
+
+    schema: Schema
+    classes: HostArray  # (classes,) the labels, sorted
+    has_missing: HostArray  # (features,) bool; whether training saw a missing value
+
+    n_children: HostArray  # 0 at a leaf
+    first_child: HostArray  # UNDEFINED at a leaf
+    feature: HostArray  # UNDEFINED at a leaf
+    missing_branch: HostArray  # 0 at a leaf
+
+    cut_edges: HostArray  # (nodes + 1,) a node's cuts are cut[cut_edges[node] : cut_edges[node + 1]], ascending
+    cut: HostArray  # (cuts,) float64; infinite where missing values are parted from all others
+    cut_residual: HostArray  # (cuts,) int64; what `cut` lacks of an integer that float64 cannot hold, else 0
+    level_edges: HostArray  # (nodes + 1,) likewise
+    level: HostArray  # (levels,) positions in the column's levels, ascending within a node
+    level_branch: HostArray  # (levels,)
+
+    proba: HostArray  # (nodes, classes) shares of the node's weight
+    impurity: HostArray
+    n_node_samples: HostArray
+    weighted_n_node_samples: HostArray
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray) and name != "classes":
+                value.setflags(write=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
+
+    @property
+    def node_count(self) -> int:
+        return len(self.n_children)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.n_children == 0))
+
+    @cached_property
+    def max_depth(self) -> int:
+        depth, node, parent = 0, self.node_count - 1, self.parent
+        while node > 0:
+            depth, node = depth + 1, parent[node]
+        return depth
+
+    @property
+    def parent(self) -> HostArray:
+        """UNDEFINED at the root."""
+        return np.concatenate([[UNDEFINED], np.arange(self.node_count).repeat(self.n_children)])
+
+    @property
+    def value(self) -> HostArray:
+        """`proba` in scikit-learn's shape, (nodes, 1, classes)."""
+        return self.proba[:, None, :]
+
+    @property
+    def threshold(self) -> HostArray:
+        """Each node's first cut, or UNDEFINED if it has none."""
+        has_cut = np.diff(self.cut_edges) > 0
+        threshold = np.full(self.node_count, float(UNDEFINED))
+        threshold[has_cut] = self.cut[self.cut_edges[:-1][has_cut]]
+        return threshold
+
+    @cached_property
+    def used_features(self) -> HostArray:
+        """The features that some node tests, ascending."""
+        return np.unique(self.feature[self.n_children > 0])
+
+    def children(self, node: int) -> range:
+        return range(self.first_child[node], self.first_child[node] + self.n_children[node])
+
+    def exact_cut(self, position: int) -> float | int:
+        """``cut[position]`` with its residual."""
+        cut, residual = float(self.cut[position]), int(self.cut_residual[position])
+        return int(cut) + residual if residual else cut
+
+    def feature_importances(self) -> HostArray:
+        """Each feature's share of the fall in weighted impurity; all 0 if there is none."""
+        weight = self.weighted_n_node_samples
+        cost = self.impurity * (weight / weight[0])
+        splits = (self.n_children > 0).nonzero()[0]
+        fall = cost[splits] - np.bincount(self.parent[1:], cost[1:], self.node_count)[splits]
+        fall[fall < 1e-12 * cost[splits]] = 0  # a split that gains nothing, but for rounding
+        importances = np.bincount(self.feature[splits], fall, len(self.schema.columns)).astype(np.float64)
+        return importances / (importances.sum() or 1.0)
