@@ -33,7 +33,7 @@ class Space:
                 return array
             array = to_host(array)
         # Some libraries refuse read-only memory and negative strides.
-        return self.xp.asarray(np.require(array, requirements="CW"), device=self.device)
+        return self.xp.asarray(np.require(array, requirements=["C", "W"]), device=self.device)
 
     def arange(self, stop: int) -> Array:
         return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)

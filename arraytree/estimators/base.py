@@ -117,7 +117,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
         return tags
 
     def _answer(self, X: Any, kind: str) -> Array:

@@ -27,17 +27,17 @@ def sort(values: HostArray, missing: HostArray | None, row: HostArray) -> HostAr
     """`Engine.sort`; or None for the rare column that suits none of the three ways."""
     magnitude = 0
     if values.dtype.kind == "f":
-        values = np.require(values, requirements="CW")
+        values = np.ascontiguousarray(values)
         bits = values.view(f"i{values.itemsize}")
         magnitude = int(np.iinfo(bits.dtype).max)
     else:
         if values.dtype == np.uint64 and values.max() >> 63:
             return None
-        bits = values = np.require(values, np.int64, "CW")
-    missing = np.empty((0, 0), bool) if missing is None else np.require(missing, requirements="CW")
+        bits = values = np.ascontiguousarray(values, np.int64)
+    missing = np.empty((0, 0), bool) if missing is None else np.ascontiguousarray(missing)
     entries, state = np.empty((len(values), len(row)), np.int64), np.empty(len(values), np.int64)
     keys, case_bits = np.empty(len(row), np.int64), len(row).bit_length()
-    columns = (values, bits, missing, row)
+    columns = (_read_only(values), _read_only(bits), _read_only(missing), row)
     for_cpu(pack, MAGNITUDE=magnitude)(columns, case_bits, keys, np.empty(MOST_BUCKETS + 2, np.int64), entries, state)
     unsorted = (state != SORTED).nonzero()[0]
     for part in [entries] if len(unsorted) == len(state) else (entries[column] for column in unsorted):
@@ -45,6 +45,13 @@ def sort(values: HostArray, missing: HostArray | None, row: HostArray) -> HostAr
     if SHORTENED in state:
         for_cpu(finish, MAGNITUDE=magnitude)(columns, case_bits, keys, entries, state)
     return None if UNFIT in state else entries
+
+
+def _read_only(array: HostArray) -> HostArray:
+    """The user's arrays may be read-only. With all of them so, one compiled kernel serves."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def pack(columns: Any, case_bits: int, keys: Array, buckets: Array, entries: Array, state: Array) -> None:
@@ -92,7 +99,7 @@ def write_keys(columns: Any, column: int, keys: Array) -> Any:
             signed = np.int64(bits[column, at])
             key = ((signed & MAGNITUDE) ^ (signed >> 63)) - (signed >> 63)
         keys[case] = key
-        low, high = min(low, key), max(high, key)
+        low, high = min(low, int(key)), max(high, int(key))
     return low, high
 
 

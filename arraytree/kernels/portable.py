@@ -40,7 +40,8 @@ class Engine:
     def sort(self, values: Array, missing: Array | None, row: Array, stable: bool) -> Array:
         """The (columns, cases) entries of (columns, rows) values, missing ones last and at MISSING_RANK.
 
-        `row` is each case's row. If `stable`, the values are level codes: they serve as the ranks, and equal ones stay in order of case.
+        `row` is each case's row. If `stable`, the values are level codes: they serve as the ranks, and equal
+        ones stay in order of case.
         """
         space, xp = self.space, self.space.xp
         values = xp.take(values, row, axis=1)

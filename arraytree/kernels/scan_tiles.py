@@ -37,7 +37,7 @@ SHORTEST_STRIDE = 16
 LONGEST_STRIDE = 1024
 
 
-def scan_tile(entries: Array, level: Any, node: int, where: Any, left: Array, t: int, top: float, mode: int) -> Any:
+def scan_tile(entries: Array, level: Any, node: int, where: Any, left: Array, t: Any, top: float, mode: int) -> Any:
     """(the new `top`, a ceiling on the gains that reach it, the step that SETTLE chose or 0)."""
     slots, amounts, totals, total, size, width, second, margin, min_total, min_error_gain, min_size = level
     start, length, downward, omits_lowest, lo, hi = where
@@ -113,7 +113,7 @@ def scan_two(
     return top, ceiling, chosen
 
 
-def add_two(entries: Array, amounts: Array, second: int, start: int, count: int) -> Any:
+def add_two(entries: Array, amounts: Array, second: int, start: Any, count: Any) -> Any:
     both = np.int64(0)
     b = np.int64(0)
     for i in range(count):

@@ -116,7 +116,7 @@ def _packed(cases: Cases) -> Cases:
         return cases
     in_use = cases.counts > 0
     width = in_use.sum(axis=1)
-    packed = np.arange(max(2, width.max())) < width[:, None]
+    packed = np.arange(max(2, int(width.max()))) < width[:, None]
     counts, classes = np.zeros((2, *packed.shape), np.int64)
     counts[packed], classes[packed] = cases.counts[in_use], cases.classes[in_use]
     return Cases(cases.row, cases.weight, counts, classes, cases.space)

@@ -105,7 +105,7 @@ def _all_subsets(runs: Runs, segments: Array, block: Block, level: Level) -> lis
     while at < len(n_levels):
         most = int(n_levels[at])
         # Padding is worth it only while it costs less than the calls for another batch.
-        alike = np.count_nonzero(n_levels[at:] == most)
+        alike = int(np.count_nonzero(n_levels[at:] == most))
         stop = min(len(n_levels), at + max(min(alike, ROOM >> most + 1), ROOM >> most + 5))
         shortlists.append(_batch_of_subsets(runs, segments[at:stop], most, block, level))
         at = stop

@@ -1,6 +1,6 @@
 """From a table to a tree's answers: labels, probabilities or leaves."""
 
-from typing import Self
+from typing import ClassVar
 from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
@@ -14,7 +14,7 @@ from arraytree.tree.walk import Walker
 class Predictor:
     """What is worth keeping between predictions. It lives as long as its tree, and is never pickled."""
 
-    _of_tree: "WeakKeyDictionary[Tree, Self]" = WeakKeyDictionary()
+    _of_tree: ClassVar["WeakKeyDictionary[Tree, Predictor]"] = WeakKeyDictionary()
 
     def __init__(self, tree: Tree) -> None:
         self._tree: Tree = proxy(tree)
@@ -22,7 +22,7 @@ class Predictor:
         self._answers: dict[tuple[str, Space], Array] = {}
 
     @classmethod
-    def of(cls, tree: Tree) -> Self:
+    def of(cls, tree: Tree) -> "Predictor":
         return cls._of_tree.get(tree) or cls._of_tree.setdefault(tree, cls(tree))
 
     def answers(self, table: Table, kind: str, n_jobs: int | None) -> Array:
