@@ -1,10 +1,12 @@
 """Impurity of class counts, and the gain of a split. Counts may be weights, in an array of any array API library."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from arraytree.backend.spaces import Array, home_of, is_foreign
+from arraytree.backend.primitives import row_sums
+from arraytree.backend.spaces import Array, Space, home_of, is_foreign
 
 __all__ = ["entropy", "gain", "gini", "misclassification"]
 
@@ -17,7 +19,8 @@ def gini(counts: Any) -> Any:
     >>> round(gini([1, 5]), 3)
     0.278
     """
-    return _measure(counts, "gini")
+    counts, space = _read(counts, "counts", 1)
+    return _result(_measure(counts, "gini", space))
 
 
 def entropy(counts: Any) -> Any:
@@ -26,7 +29,8 @@ def entropy(counts: Any) -> Any:
     >>> entropy([3, 3])
     1.0
     """
-    return _measure(counts, "entropy")
+    counts, space = _read(counts, "counts", 1)
+    return _result(_measure(counts, "entropy", space))
 
 
 def misclassification(counts: Any) -> Any:
@@ -35,7 +39,8 @@ def misclassification(counts: Any) -> Any:
     >>> misclassification([1, 3])
     0.25
     """
-    return _measure(counts, "misclassification")
+    counts, space = _read(counts, "counts", 1)
+    return _result(_measure(counts, "misclassification", space))
 
 
 def gain(children_counts: Any, criterion: str = "gini") -> Any:
@@ -45,10 +50,11 @@ def gain(children_counts: Any, criterion: str = "gini") -> Any:
     0.1286
     """
     criterion = criterion_name(criterion)
-    counts, xp = _read(children_counts, "children_counts", 2)
+    counts, space = _read(children_counts, "children_counts", 2)
+    xp = space.xp
     share = _ratio(xp.sum(counts, axis=-1), xp.sum(counts, axis=(-2, -1))[..., None], xp)
-    after = xp.sum(share * impurity_of(counts, criterion, xp), axis=-1)
-    fall = impurity_of(xp.sum(counts, axis=-2), criterion, xp) - after
+    after = xp.sum(share * _measure(counts, criterion, space), axis=-1)
+    fall = _measure(xp.sum(counts, axis=-2), criterion, space) - after
     return _result(xp.where(fall > 0, fall, xp.zeros_like(fall)))
 
 
@@ -59,32 +65,35 @@ def criterion_name(criterion: object) -> str:
     return "entropy" if criterion == "log_loss" else criterion
 
 
-def impurity_of(counts: Array, criterion: str, xp: Any) -> Array:
-    """The impurity of trusted int64 or float64 counts, precise even when one class is nearly all."""
-    total = xp.sum(counts, axis=-1, keepdims=True)
-    whole = xp.astype(total + xp.astype(total == 0, total.dtype), xp.float64)
-    share, others = xp.astype(counts, xp.float64) / whole, xp.astype(total - counts, xp.float64) / whole
+def impurity_of(counts: Array, total: Array, criterion: str, space: Space) -> Array:
+    """The impurity of trusted counts with a positive `total`. Of int64, precise even if one class is nearly all."""
+    xp = space.xp
+    others = xp.astype(total[..., None] - counts, xp.float64)
+    counts, total = xp.astype(counts, xp.float64), xp.astype(total, xp.float64)
     if criterion == "gini":
-        return xp.sum(share * others, axis=-1)
+        return row_sums(counts * others, space) / (total * total)
     if criterion == "entropy":
-        return xp.sum(share * xp.log1p(_ratio(others, share, xp)), axis=-1) / np.log(2).item()
-    return xp.min(others, axis=-1)
+        return row_sums(counts * xp.log1p(_ratio(others, counts, xp)), space) / (total * math.log(2))
+    return xp.min(others, axis=-1) / total
 
 
-def _measure(counts: Any, criterion: str) -> Any:
-    counts, xp = _read(counts, "counts", 1)
-    return _result(impurity_of(counts, criterion, xp))
+def _measure(counts: Array, criterion: str, space: Space) -> Array:
+    xp = space.xp
+    shares = _ratio(counts, xp.sum(counts, axis=-1, keepdims=True), xp)
+    total = xp.sum(shares, axis=-1)
+    return xp.where(total > 0, impurity_of(shares, xp.where(total > 0, total, 1.0), criterion, space), 0.0)
 
 
-def _read(counts: Any, name: str, min_axes: int) -> tuple[Array, Any]:
-    xp = home_of(counts=counts).xp
+def _read(counts: Any, name: str, min_axes: int) -> tuple[Array, Space]:
+    space = home_of(counts=counts)
+    xp = space.xp
     counts = xp.astype(counts, xp.float64) if is_foreign(counts) else np.asarray(counts, dtype=np.float64)
     if counts.ndim < min_axes or counts.shape[-1] == 0:
         layout = "one count for each class" if min_axes == 1 else "a row of class counts for each child"
         raise ValueError(f"{name} has shape {tuple(counts.shape)}; pass {layout}.")
     if not bool(xp.all(xp.isfinite(counts) & (counts >= 0))):
         raise ValueError(f"{name} holds a negative, infinite or missing value; counts must be 0 or more.")
-    return counts, xp
+    return counts, space
 
 
 def _ratio(above: Array, below: Array, xp: Any) -> Array:

@@ -73,6 +73,13 @@ def offsets(values: Array, space: Space) -> Array:
     return xp.cumulative_sum(xp.astype(values, xp.int64, copy=False), axis=-1, include_initial=True)
 
 
+def row_sums(table: Array, space: Space) -> Array:
+    """The sums along the last axis. NumPy's ``sum`` is slow on many short rows."""
+    if not space.is_host:
+        return space.xp.sum(table, axis=-1)
+    return table[..., 0] + table[..., 1] if table.shape[-1] == 2 else np.einsum("...j->...", table)
+
+
 def repeat(values: Array, counts: Array, space: Space) -> Array:
     """Each value along the last axis, as many times as `counts` says."""
     return values.repeat(counts, -1) if space.is_host else space.xp.repeat(values, counts, axis=-1)

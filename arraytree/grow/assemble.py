@@ -5,7 +5,6 @@ import numpy as np
 from arraytree.backend.spaces import HostArray
 from arraytree.grow.grower import Storey
 from arraytree.grow.midpoints import thresholds
-from arraytree.kernels.layout import row_sums
 from arraytree.schema import Schema, Table
 from arraytree.search.splits import HEAVIEST
 from arraytree.tree.nodes import UNDEFINED, Tree
@@ -23,10 +22,11 @@ def assemble(
     proba, weight = np.zeros((n_nodes, len(classes))), np.empty(n_nodes)
     cuts, levels = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.int64)]
     for storey, start in zip(storeys, starts, strict=False):
-        nodes, total = slice(start, start + len(storey.size)), row_sums(storey.totals)
-        weight[nodes] = total * storey.unit
-        node, slot = storey.totals.nonzero()
-        proba[start + node, storey.classes[node, slot]] = storey.totals[node, slot] / total[node]
+        nodes, totals = slice(start, start + len(storey.size)), storey.totals.ravel()
+        weight[nodes] = storey.total * storey.unit
+        in_use = (totals > 0).nonzero()[0]
+        node = in_use // storey.totals.shape[1]
+        proba[nodes].ravel()[node * len(classes) + storey.classes.ravel()[in_use]] = totals[in_use] / storey.total[node]
         if splits := storey.splits:
             feature[nodes], n_children[nodes] = splits.feature, splits.n_branches
             missing_branch[nodes] = splits.missing_branch

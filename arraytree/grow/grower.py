@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.spaces import Array, HostArray
+from arraytree.backend.spaces import HOST, Array, HostArray
 from arraytree.impurity import impurity_of
 from arraytree.kernels.layout import Cases, Criterion, Level, Moves
 from arraytree.lists.cases import Root, Sums, add_up, split_cases
@@ -37,6 +37,7 @@ class Storey(NamedTuple):
     size: HostArray
     classes: HostArray  # (nodes, slots)
     totals: HostArray  # (nodes, slots)
+    total: HostArray
     unit: HostArray
     impurity: HostArray
     splits: Splits | None  # None if all are leaves
@@ -46,13 +47,14 @@ def grow(lists: Lists, root: Root, policy: Policy) -> list[Storey]:
     """The tree's levels, from the root down. The children of a level's nodes are the next level, in order."""
     cases, whole = root.cases, root.whole
     omits_lowest = cases.space.put(lists.facts.omits_lowest)
+    criterion = policy.criterion.name.lower()
     storeys: list[Storey] = []
     moves: Moves | None = None
     while True:
         sums = add_up(cases, whole)
-        impurity = impurity_of(sums.totals, policy.criterion.name.lower(), np)
-        storeys.append(Storey(cases.sizes, cases.classes, sums.totals, sums.unit, impurity, None))
-        root_total = storeys[0].totals.sum() * storeys[0].unit[0] / sums.unit  # in each node's unit
+        impurity = impurity_of(sums.totals, sums.total, criterion, HOST)
+        storeys.append(Storey(cases.sizes, cases.classes, sums.totals, sums.total, sums.unit, impurity, None))
+        root_total = storeys[0].total[0] * storeys[0].unit[0] / sums.unit  # in each node's unit
         min_total = _min_total(sums, root_total, policy)
         is_open = _is_open(cases, sums, impurity, min_total, policy)
         if len(storeys) - 1 == policy.max_depth or not is_open.any():
@@ -90,14 +92,13 @@ def _level(
     cases: Cases, sums: Sums, impurity: HostArray, min_total: HostArray, omits_lowest: Array, policy: Policy
 ) -> Level:
     put = cases.space.put
-    n_nodes, n_slots = cases.counts.shape
     return Level(
         cases=cases,
         amount=sums.amount,
         totals=put(sums.totals),
         total=put(sums.total),
         size=put(cases.sizes),
-        width=put(np.full(n_nodes, 2) if n_slots == 2 else (cases.counts > 0).sum(axis=1)),
+        width=put(cases.width),
         second=put(cases.edges[:-1] + cases.counts[:, 0]),
         impurity=put(impurity),
         margin=put(MARGIN * impurity),

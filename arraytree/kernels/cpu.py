@@ -21,9 +21,8 @@ class CpuEngine(Engine):
         self.room = 1 << 20
         self._spares: list[HostArray] = []  # the memory of blocks just moved: mapped already, and likely in cache
 
-    def sort(self, values: Array, missing: Array | None, row: Array, stable: bool) -> Array:
-        entries = cpu_sort.sort(values, missing, row)
-        return super().sort(values, missing, row, stable) if entries is None else entries
+    def sort(self, values: Array, keep: Array | None, row: Array, are_codes: bool) -> tuple[Array, Array]:
+        return cpu_sort.sort(values, keep, row) or super().sort(values, keep, row, are_codes)
 
     def scan(self, block: Block, level: Level, bar: Array) -> Scan:
         kernel = _scan_kernel(level.criterion, level.amount is not None, level.min_error_gain is not None)
@@ -128,6 +127,7 @@ def scan_constants(criterion: Criterion, weighted: bool, checks_errors: bool) ->
     return {
         "term": TERMS[criterion][0],
         "finish": TERMS[criterion][1],
+        "Running": np.float64 if weighted or criterion == Criterion.ENTROPY else np.int64,
         "WEIGHTED": weighted,
         "BY_ENTROPY": criterion == Criterion.ENTROPY,
         "BY_ERRORS": criterion == Criterion.MISCLASSIFICATION,

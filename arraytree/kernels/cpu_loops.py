@@ -10,7 +10,8 @@ from arraytree.kernels.list_tiles import cells_tile, count_left, mark_tile, move
 from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, scan_tile
 from arraytree.kernels.walk_tiles import next_node
 
-ROWS_IN_STEP = 16
+ROWS_IN_STEP = 64
+STEPS_UNCHECKED = 5  # between two looks at which rows have reached a leaf
 
 
 def scan(
@@ -177,18 +178,21 @@ def add_segment(n_segments: int, length: int, node: int, feature: int, out: Any)
     return n_segments + 1
 
 
-def walk(matrix: Array, routes: Any, nodes: Array, out: Array) -> None:
-    """Rows go down in step, so that the loads of one overlap with those of the others."""
+def walk(matrix: Array, routes: Any, rows: Array, out: Array) -> None:
+    """Rows go down in step, so that the loads of one overlap with those of the others. No step has a branch."""
+    links = routes[1]
     for first in range(0, matrix.shape[0], ROWS_IN_STEP):
         count = min(ROWS_IN_STEP, matrix.shape[0] - first)
         for i in range(count):
-            nodes[i] = 0
-        moved = 1
-        while moved:
-            moved = 0
+            rows[i], out[np.uint64(first + i)] = first + i, 0
+        while count:
+            for _ in range(STEPS_UNCHECKED):
+                for i in range(count):
+                    row = np.uint64(rows[i])
+                    out[row] = next_node(matrix, row, out[row], routes)
+            walking = 0
             for i in range(count):
-                node = next_node(matrix, first + i, nodes[i], routes)
-                moved |= node ^ nodes[i]
-                nodes[i] = node
-        for i in range(count):
-            out[first + i] = nodes[i]
+                rows[np.uint64(walking)] = rows[i]
+                node = out[np.uint64(rows[i])]
+                walking += links[np.uint64(node)] >> 32 != node
+            count = walking

@@ -14,37 +14,37 @@ import numpy as np
 
 from arraytree.backend.spaces import Array, HostArray
 from arraytree.kernels.compile import for_cpu
-from arraytree.kernels.layout import MISSING_RANK
 
 MAGNITUDE = 0  # set for each specialisation: a float's bits other than the sign, or 0 for integers
-MISSING_KEY = (1 << 63) - 1
+LARGEST_KEY = (1 << 63) - 1
+LARGEST_RANK = (1 << 31) - 1
 MOST_BUCKETS = 1 << 14
 LONGEST_NEAR_TIE = 64
-SORTED, PACKED, SHORTENED, UNFIT = range(4)
+SORTED, PACKED, SHORTENED = range(3)
 
 
-def sort(values: HostArray, missing: HostArray | None, row: HostArray) -> HostArray | None:
-    """`Engine.sort`; or None for the rare column that suits none of the three ways."""
+def sort(values: HostArray, keep: HostArray | None, row: HostArray) -> tuple[HostArray, HostArray] | None:
+    """`Engine.sort`; or None for the rare columns that suit none of the three ways."""
     magnitude = 0
     if values.dtype.kind == "f":
         values = np.ascontiguousarray(values)
         bits = values.view(f"i{values.itemsize}")
-        magnitude = int(np.iinfo(bits.dtype).max)
+        magnitude = (1 << 8 * values.itemsize - 1) - 1
     else:
         if values.dtype == np.uint64 and values.max() >> 63:
             return None
         bits = values = np.ascontiguousarray(values, np.int64)
-    missing = np.empty((0, 0), bool) if missing is None else np.ascontiguousarray(missing)
-    entries, state = np.empty((len(values), len(row)), np.int64), np.empty(len(values), np.int64)
-    keys, case_bits = np.empty(len(row), np.int64), len(row).bit_length()
-    columns = (_read_only(values), _read_only(bits), _read_only(missing), row)
-    for_cpu(pack, MAGNITUDE=magnitude)(columns, case_bits, keys, np.empty(MOST_BUCKETS + 2, np.int64), entries, state)
-    unsorted = (state != SORTED).nonzero()[0]
-    for part in [entries] if len(unsorted) == len(state) else (entries[column] for column in unsorted):
-        part.sort()
-    if SHORTENED in state:
-        for_cpu(finish, MAGNITUDE=magnitude)(columns, case_bits, keys, entries, state)
-    return None if UNFIT in state else entries
+    entries = np.empty(len(values) * len(row) if keep is None else np.count_nonzero(keep), np.int64)
+    keep = np.empty((0, 0), bool) if keep is None else np.ascontiguousarray(keep)
+    edges, state = np.zeros(len(values) + 1, np.int64), np.empty(len(values), np.int64)
+    columns = (_read_only(values), _read_only(bits), row, len(row).bit_length())
+    scratch = (np.empty(len(row), np.int64), np.empty(len(row) + 1, np.int32), np.empty(MOST_BUCKETS, np.int64))
+    if not for_cpu(pack, MAGNITUDE=magnitude)(columns, keep, scratch, entries, edges, state):
+        for column in (state != SORTED).nonzero()[0].tolist():
+            entries[edges[column] : edges[column + 1]].sort()
+        if SHORTENED in state and not for_cpu(finish, MAGNITUDE=magnitude)(columns, edges, state, entries):
+            return None
+    return entries[: edges[-1]], edges
 
 
 def _read_only(array: HostArray) -> HostArray:
@@ -54,93 +54,102 @@ def _read_only(array: HostArray) -> HostArray:
     return view
 
 
-def pack(columns: Any, case_bits: int, keys: Array, buckets: Array, entries: Array, state: Array) -> None:
-    for column in range(len(entries)):
-        out = entries[column]
-        low, high = write_keys(columns, column, out)
-        if high == MISSING_KEY:  # a value that would pass for a missing one
-            state[column] = UNFIT
-        elif low < -MISSING_RANK or high >= MISSING_RANK:
-            shift = 0
-            while np.uint64(high - low) >> np.uint64(shift) >= np.uint64((1 << 63 - case_bits) - 1):
-                shift += 1
-            for case in range(len(out)):
-                leading = np.int64(np.uint64(out[case] - low) >> np.uint64(shift))
-                out[case] = (MISSING_KEY >> case_bits if out[case] == MISSING_KEY else leading) << case_bits | case
+def pack(columns: Any, keep: Array, scratch: Any, entries: Array, edges: Array, state: Array) -> bool:
+    """Write each column's entries, and return whether all are sorted already."""
+    values, bits, row, case_bits = columns
+    keys, cases, buckets = scratch
+    all_sorted = True
+    for column in range(len(values)):
+        count = len(row)
+        if len(keep):
+            count = 0
+            for case in range(len(row)):
+                cases[np.uint64(count)] = case
+                count += keep[column, np.uint64(row[case])]
+        elif column == 0:
+            for case in range(count):
+                cases[case] = case
+        edges[column + 1] = edges[column] + count
+        out = entries[edges[column] : edges[column + 1]]
+        low, high = write_keys(values[column], bits[column], row, cases, keys[:count])
+        if low < -LARGEST_RANK or high > LARGEST_RANK:
+            shift = np.uint64(0)
+            while np.uint64(high - low) >> shift >> np.uint64(63 - case_bits):
+                shift += np.uint64(1)
+            for i in range(count):
+                out[i] = np.int64(np.uint64(keys[i] - low) >> shift) << case_bits | cases[i]
             state[column] = SHORTENED
-        elif low <= high and high - low < min(MOST_BUCKETS, len(out)):
-            count_sort(low, high, keys, buckets, out)
+        elif count and high - low < min(MOST_BUCKETS, count):
+            count_sort(keys, cases, low, buckets[: high - low + 1], out)
             state[column] = SORTED
         else:
-            for case in range(len(out)):
-                out[case] = min(out[case], MISSING_RANK) << 32 | case
+            for i in range(count):
+                out[i] = keys[i] << 32 | cases[i]
             state[column] = PACKED
+        all_sorted &= state[column] == SORTED
+    return all_sorted
 
 
-def write_keys(columns: Any, column: int, keys: Array) -> Any:
-    """A column's keys by case. Returns the least and the greatest of those not missing."""
-    values, bits, missing, row = columns
-    is_whole = True  # then the values are their own keys, in a narrower range than their bits
-    if MAGNITUDE:
-        for value in values[column]:
-            if abs(value) >= MISSING_RANK or np.floor(value) < value:
-                is_whole = False
-                break
-    low, high = MISSING_KEY, -MISSING_KEY - 1
-    for case in range(len(keys)):
-        at = np.uint64(row[case])
-        value = values[column, at]
-        is_missing = value != value or (len(missing) > 0 and missing[column, at])
-        if is_missing:
-            keys[case] = MISSING_KEY
-            continue
-        key = np.int64(value)
-        if not is_whole:
-            signed = np.int64(bits[column, at])
-            key = ((signed & MAGNITUDE) ^ (signed >> 63)) - (signed >> 63)
-        keys[case] = key
-        low, high = min(low, int(key)), max(high, int(key))
+def write_keys(values: Array, bits: Array, row: Array, cases: Array, keys: Array) -> Any:
+    """Returns the least and the greatest. Small whole numbers are their own keys, for a narrow range."""
+    low, high, is_whole = LARGEST_KEY, -LARGEST_KEY, True
+    for i in range(len(keys)):
+        value = values[np.uint64(row[np.uint64(cases[i])])]
+        if MAGNITUDE and not (abs(value) < LARGEST_RANK and np.int64(value) == value):
+            is_whole = False
+            break
+        keys[i] = value
+        low, high = min(low, keys[i]), max(high, keys[i])
+    if not is_whole:
+        low, high = LARGEST_KEY, -LARGEST_KEY
+        for i in range(len(keys)):
+            keys[i] = key_of(bits[np.uint64(row[np.uint64(cases[i])])])
+            low, high = min(low, keys[i]), max(high, keys[i])
     return low, high
 
 
-def count_sort(low: int, high: int, keys: Array, buckets: Array, out: Array) -> None:
-    """Turn the keys in `out` into sorted entries. Missing values have the bucket after the last."""
-    buckets[: high - low + 2] = 0
-    for case in range(len(out)):
-        keys[case] = out[case]
-        buckets[np.uint64(min(out[case], high + 1) - low)] += 1
+def key_of(bits: Any) -> Any:
+    """From sign and magnitude to two's complement, which also makes one key of 0.0 and -0.0."""
+    signed = np.int64(bits)
+    return ((signed & MAGNITUDE) ^ (signed >> 63)) - (signed >> 63) if MAGNITUDE else signed
+
+
+def count_sort(keys: Array, cases: Array, low: int, buckets: Array, out: Array) -> None:
+    buckets[:] = 0
+    for i in range(len(out)):
+        buckets[np.uint64(keys[i] - low)] += 1
     start = 0
-    for bucket in range(high - low + 2):
+    for bucket in range(len(buckets)):
         buckets[bucket], start = start, start + buckets[bucket]
-    for case in range(len(out)):
-        at = np.uint64(min(keys[case], high + 1) - low)
-        out[np.uint64(buckets[at])] = min(keys[case], MISSING_RANK) << 32 | case
-        buckets[at] += 1
+    for i in range(len(out)):
+        key = keys[i]
+        at = buckets[np.uint64(key - low)]
+        buckets[np.uint64(key - low)] = at + 1
+        out[np.uint64(at)] = key << 32 | cases[i]
 
 
-def finish(columns: Any, case_bits: int, keys: Array, entries: Array, state: Array) -> None:
-    """Turn entries sorted by their keys' leading bits into ranked ones."""
+def finish(columns: Any, edges: Array, state: Array, entries: Array) -> bool:
+    """Turn entries sorted by their keys' leading bits into ranked ones. Gives up on a long near-tie."""
+    _, bits, row, case_bits = columns
     case_mask = (1 << case_bits) - 1
-    for column in range(len(entries)):
+    for column in range(len(state)):
         if state[column] != SHORTENED:
             continue
-        write_keys(columns, column, keys)
-        out = entries[column]
+        out, own = entries[edges[column] : edges[column + 1]], bits[column]
         for i in range(1, len(out)):  # an insertion sort within each near-tie
             at, entry = i, out[i]
-            while (
-                at > 0 and out[at - 1] ^ entry <= case_mask and keys[out[at - 1] & case_mask] > keys[entry & case_mask]
-            ):
+            while at > 0 and out[at - 1] ^ entry <= case_mask:
+                if key_of(own[row[out[at - 1] & case_mask]]) <= key_of(own[row[entry & case_mask]]):
+                    break
                 out[at] = out[at - 1]
                 at -= 1
             out[at] = entry
             if i - at > LONGEST_NEAR_TIE:
-                state[column] = UNFIT
-                return
+                return False
         rank, previous = 0, out[0]
         for i in range(len(out)):
             entry = out[i]
             case = entry & case_mask
-            rank += entry ^ previous > case_mask or keys[case] != keys[previous & case_mask]
-            out[i] = (MISSING_RANK if entry | case_mask == MISSING_KEY else rank) << 32 | case
-            previous = entry
+            rank += entry ^ previous > case_mask or key_of(own[row[case]]) != key_of(own[row[previous & case_mask]])
+            out[i], previous = rank << 32 | case, entry
+    return True

@@ -19,11 +19,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import repeat
-from arraytree.backend.spaces import Array, HostArray, Space
+from arraytree.backend.primitives import repeat, row_sums
+from arraytree.backend.spaces import HOST, Array, HostArray, Space
 
 CASE = 0xFFFFFFFF  # the bits of an entry that hold the case
-MISSING_RANK = 0x7FFFFFFF  # sorts last
 NO_GAIN = -1.0  # of a cut that is not allowed, or a segment that cannot win
 NO_CUT = 1 << 62
 SHARED = -1  # in place of a branch: every branch, each with a share of the weight
@@ -53,6 +52,7 @@ class Cases:
     weight: Array | None  # (cases,) float64, positive; None if all are 1
     counts: HostArray  # (nodes, slots) int64 numbers of cases
     classes: HostArray  # (nodes, slots) the class that each slot stands for
+    width: HostArray  # (nodes,) numbers of slots in use
     space: Space
 
     @cached_property
@@ -64,7 +64,7 @@ class Cases:
 
     @cached_property
     def sizes(self) -> HostArray:
-        return row_sums(self.counts)
+        return row_sums(self.counts, HOST)
 
     @cached_property
     def node(self) -> Array:
@@ -74,8 +74,9 @@ class Cases:
     @cached_property
     def slot(self) -> Array:
         """(cases,) int32"""
-        slots = np.arange(self.counts.size, dtype=np.int32) % self.counts.shape[1]
-        return repeat(self.space.put(slots), self.space.put(self.counts.ravel()), self.space)
+        in_use = (self.counts.ravel() > 0).nonzero()[0]
+        slots = (in_use % self.counts.shape[1]).astype(np.int32)
+        return repeat(self.space.put(slots), self.space.put(self.counts.ravel()[in_use]), self.space)
 
 
 class Level(NamedTuple):
@@ -144,8 +145,3 @@ class Routes(NamedTuple):
 
 MISSING_RIGHT = 1
 LOOKUP = 2
-
-
-def row_sums(table: HostArray) -> HostArray:
-    """``table.sum(axis=1)``, which NumPy does slowly for short rows."""
-    return table[:, 0] + table[:, 1] if table.shape[1] == 2 else np.add.reduce(table, axis=1)

@@ -10,7 +10,6 @@ from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
 from arraytree.kernels.layout import (
     CASE,
     LOOKUP,
-    MISSING_RANK,
     MISSING_RIGHT,
     NO_GAIN,
     Block,
@@ -37,27 +36,26 @@ class Engine:
         # Entries to work on at once: what the CPU's cache holds, or enough to fill a GPU.
         self.room = 1 << 16 if space.is_host else 1 << 24
 
-    def sort(self, values: Array, missing: Array | None, row: Array, stable: bool) -> Array:
-        """The (columns, cases) entries of (columns, rows) values, missing ones last and at MISSING_RANK.
+    def sort(self, values: Array, keep: Array | None, row: Array, are_codes: bool) -> tuple[Array, Array]:
+        """The entries of (columns, rows) values where `keep` is true, and the (columns + 1,) edges between columns.
 
-        `row` is each case's row. If `stable`, the values are level codes: they serve as the ranks, and equal
-        ones stay in order of case.
+        `row` is each case's row. If the values `are_codes`, they serve as ranks, and equal ones stay in order of case.
         """
         space, xp = self.space, self.space.xp
         values = xp.take(values, row, axis=1)
-        if stable:
-            return xp.sort(xp.astype(values, xp.int64) << 32 | space.arange(values.shape[1]), axis=1, stable=False)
-        if missing is not None:
-            missing = xp.take(missing, row, axis=1)
-        elif xp.isdtype(values.dtype, "real floating") and bool(xp.any(is_nan := xp.isnan(values))):
-            missing, values = is_nan, xp.where(is_nan, 0.0, values)
+        edges = space.arange(values.shape[0] + 1) * row.shape[0]
+        if are_codes:
+            entries = xp.astype(values, xp.int64) << 32 | space.arange(row.shape[0])
+            return xp.reshape(xp.sort(entries, axis=1, stable=False), (-1,)), edges
+        if keep is not None:
+            keep = xp.take(keep, row, axis=1)
+            values = xp.where(keep, values, xp.zeros_like(values))  # NaN sorts slowly, or to no certain place
         order = xp.argsort(values, axis=1, stable=False)
         values = xp.take_along_axis(values, order, axis=1)
-        rank = offsets(values[:, 1:] != values[:, :-1], space)
-        if missing is None:
-            return rank << 32 | order
-        rank = xp.where(xp.take_along_axis(missing, order, axis=1), MISSING_RANK, rank)
-        return xp.sort(rank << 32 | order, axis=1, stable=False)
+        entries = offsets(values[:, 1:] != values[:, :-1], space) << 32 | order
+        if keep is None:
+            return xp.reshape(entries, (-1,)), edges
+        return entries[xp.take_along_axis(keep, order, axis=1)], offsets(xp.count_nonzero(keep, axis=1), space)
 
     def scan(self, block: Block, level: Level, bar: Array) -> Scan:
         """Search the thresholds of a numeric block.

@@ -18,6 +18,7 @@ import numpy as np
 from numpy import log
 
 from arraytree.backend.spaces import Array
+from arraytree.kernels.formulas import LN2
 from arraytree.kernels.formulas import gini_finish as finish
 from arraytree.kernels.formulas import gini_term as term
 from arraytree.kernels.layout import CASE, NO_GAIN
@@ -26,6 +27,7 @@ from arraytree.kernels.layout import CASE, NO_GAIN
 WEIGHTED = False
 BY_ENTROPY = False
 BY_ERRORS = False
+Running: Any = np.float64  # the type of running sums of products; int64, which is faster, where they fit it
 CHECKS_ERRORS = False  # the level has a `min_error_gain`
 
 # What a tile does with a cut that gains `top` or more.
@@ -35,6 +37,7 @@ SETTLE = 2  # notes the cut, if it is the lowest so far
 
 SHORTEST_STRIDE = 16
 LONGEST_STRIDE = 1024
+TIE_STRIDE = 8
 
 
 def scan_tile(entries: Array, level: Any, node: int, where: Any, left: Array, t: Any, top: float, mode: int) -> Any:
@@ -73,10 +76,7 @@ def scan_two(
         if count >= SHORTEST_STRIDE:
             more_a, more_b = add_two(entries, amounts, second, at if direction > 0 else at - count + 1, count)
             bound = np.float64(NO_GAIN)
-            if (
-                taken + count == length
-                or entries[np.uint64(at)] >> 32 != entries[np.uint64(at + direction * count)] >> 32
-            ):
+            if taken + count == length or not is_tied(entries, at, at + direction * count):
                 ends = max(gain_two(a, b, total_a, total_b), gain_two(a + more_a, b + more_b, total_a, total_b))
                 sides = max(gain_two(a + more_a, b, total_a, total_b), gain_two(a, b + more_b, total_a, total_b))
                 bound = max(ends, sides)
@@ -99,7 +99,7 @@ def scan_two(
             at += direction
             gain = gain_two(a, b, total_a, total_b)
             if gain >= top and taken >= min_size and min(a + b, total - a - b) >= min_total:
-                if taken < length and entries[np.uint64(at)] >> 32 == entry >> 32:
+                if taken < length and is_tied(entries, at - direction, at):
                     continue
                 if CHECKS_ERRORS and error_gain_two(a, b, total_a, total_b) < min_error_gain:
                     continue
@@ -153,66 +153,48 @@ def scan_many(
     top: float,
     mode: int,
 ) -> Any:
-    """Any number of classes. A gain takes a loop over them, so running sums first give a cheap estimate of it.
-
-    The estimate is ``rough / scale``, off by at most ``slack / scale``. For Gini it expands the sum over the classes
-    of (left - share * total)², and `own` and `mixed` are the sums of left² and left * total. For entropy `own` is the
-    sum of x log x over both sides.
-    """
+    """Any number of classes. A gain takes a loop over them, so running sums first give a cheap estimate of it."""
     origin, direction, length = path
     lo, hi, min_size = steps
     total, min_total, _, min_error_gain = goal
-    whole = np.float64(total)
-    taken_total = np.int64(0)
-    own = np.float64(0)
-    mixed = np.float64(0)
+    sums = (np.int64(0), Running(0), Running(0))
     fixed = np.float64(0)
     for slot in range(width):
-        taken_total += left[slot]
-        if BY_ENTROPY:
-            own += x_log_x(left[slot]) + x_log_x(totals[slot] - left[slot])
-            fixed += x_log_x(totals[slot])
-        else:
-            own += np.float64(left[slot]) * np.float64(left[slot])
-            mixed += np.float64(left[slot]) * np.float64(totals[slot])
-            fixed += np.float64(totals[slot]) * np.float64(totals[slot])
-    all_classes = x_log_x(total) if BY_ENTROPY else 0.0
-    rounding = np.float64(hi - lo + width + 16) * 2e-15
-    inverse = 1.0 / whole
+        sums = with_more(sums, np.int64(0), left[slot], totals[slot])
+        fixed += np.float64(totals[slot]) * np.float64(totals[slot])
+    node = (
+        total,
+        1.0 / np.float64(total),
+        x_log_x(total) if BY_ENTROPY else fixed,
+        np.float64(hi - lo + width + 16) * 2e-15,
+    )
     ceiling = np.float64(NO_GAIN)
     chosen = np.int64(0)
-    for taken in range(lo + 1, hi + 1):
-        at = origin + direction * (taken - 1)
-        entry = entries[np.uint64(at)]
-        amount = amount_of(amounts, entry)
-        hit = np.uint64(slots[np.uint64(entry & CASE)])
-        before = left[hit]
-        left[hit] = before + amount
-        taken_total += amount
-        is_edge = (taken == length) | (
-            entries[np.uint64(at + direction * np.int64(taken < length))] >> 32 != entry >> 32
-        )
-        if BY_ENTROPY:
-            after = totals[hit] - before - amount
-            own += x_log_x(before + amount) - x_log_x(before) + x_log_x(after) - x_log_x(after + amount)
-            if not is_edge:
-                continue
-            rough = own - fixed + all_classes - x_log_x(taken_total) - x_log_x(total - taken_total)
-            slack = rounding * all_classes
-            scale = whole * log(2.0)
-        else:
-            own += np.float64(amount) * (2.0 * np.float64(before) + np.float64(amount))
-            mixed += np.float64(amount) * np.float64(totals[hit])
-            share = np.float64(taken_total) * inverse
-            squares = own + share * share * fixed
-            rough = squares - 2.0 * share * mixed
-            slack = rounding * squares
-            scale = np.float64(taken_total) * np.float64(total - taken_total)
-        if not (is_edge & (BY_ERRORS | (rough + slack >= top * scale))):
+    taken = lo
+    while taken < hi:
+        at = origin + direction * taken
+        if taken + TIE_STRIDE < hi and is_tied(entries, at, at + direction * TIE_STRIDE):
+            for i in range(TIE_STRIDE):
+                sums = take_entry(entries[np.uint64(at + direction * i)], amounts, slots, left, totals, sums)
+            taken += TIE_STRIDE
             continue
+        stop = min(
+            hi, taken + (TIE_STRIDE if taken + 1 < hi and is_tied(entries, at, at + direction) else LONGEST_STRIDE)
+        )
+        passes = False
+        while taken < stop and not passes:
+            sums = take_entry(entries[np.uint64(at)], amounts, slots, left, totals, sums)
+            taken += 1
+            rough, slack, scale = estimate(sums, node)
+            passes = BY_ERRORS or rough + slack >= top * scale
+            at += direction
+        if not passes or (taken < length and is_tied(entries, at - direction, at)):
+            continue
+        taken_total = sums[0]
         if taken < min_size or min(taken_total, total - taken_total) < min_total:
             continue
         if mode == SCREEN and not (BY_ERRORS or CHECKS_ERRORS):
+            rough, slack, scale = estimate(sums, node)
             top = max(top, (rough - slack) / scale)
             ceiling = max(ceiling, (rough + slack) / scale)
             continue
@@ -223,10 +205,51 @@ def scan_many(
         if mode != SETTLE:
             top = gain
         elif direction > 0:
-            return top, ceiling, np.int64(taken)
+            return top, ceiling, taken
         else:
-            chosen = np.int64(taken)
+            chosen = taken
     return top, ceiling, chosen
+
+
+def take_entry(entry: int, amounts: Array, slots: Array, left: Array, totals: Array, sums: Any) -> Any:
+    slot = np.uint64(slots[np.uint64(entry & CASE)])
+    before = left[slot]
+    amount = amount_of(amounts, entry)
+    left[slot] = before + amount
+    return with_more(sums, before, amount, totals[slot])
+
+
+def with_more(sums: Any, before: Any, amount: Any, total: int) -> Any:
+    """The running sums once a class with `before` of its `total` on the left gets `amount` more there.
+
+    They are the sum of amounts; and for Gini the sums of left² and left * total over the classes, or for entropy the
+    change in the sum of x log x over both sides.
+    """
+    taken, own, mixed = sums
+    after = before + amount
+    if BY_ENTROPY:
+        own += Running(x_log_x(after) - x_log_x(before) + x_log_x(total - after) - x_log_x(total - before))
+    else:
+        own += Running(amount) * (Running(before) + Running(after))
+        mixed += Running(amount) * Running(total)
+    return taken + amount, own, mixed
+
+
+def estimate(sums: Any, node: Any) -> Any:
+    """(rough, slack, scale): the gain is ``rough / scale``, to within ``slack / scale``."""
+    taken, own, mixed = sums
+    total, inverse, fixed, rounding = node
+    left = np.float64(taken)
+    right = np.float64(total - taken)
+    if BY_ENTROPY:
+        return own + fixed - x_log_x(taken) - x_log_x(total - taken), rounding * fixed, (left + right) * LN2
+    share = left * inverse  # the sum over the classes of (left - share * total)², expanded:
+    squares = np.float64(own) + share * share * fixed
+    return squares - 2.0 * share * np.float64(mixed), rounding * squares, left * right
+
+
+def is_tied(entries: Array, at: Any, other: Any) -> Any:
+    return (entries[np.uint64(at)] ^ entries[np.uint64(other)]) >> 32 == 0
 
 
 def gain_many(left: Array, totals: Array, width: int, taken: Any, total: int) -> Any:

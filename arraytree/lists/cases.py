@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import offsets, ranges, repeat, scatter_add, segment_max, segment_sums
-from arraytree.backend.spaces import Array, HostArray, to_host
-from arraytree.kernels.layout import SHARED, Cases, Moves, row_sums
+from arraytree.backend.primitives import offsets, ranges, repeat, row_sums, scatter_add, segment_max, segment_sums
+from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
+from arraytree.kernels.layout import SHARED, Cases, Moves
 from arraytree.kernels.portable import Engine
 
 LIGHTEST = 1e-280  # relative to the heaviest; keeps every unit below within the range of float64
@@ -41,13 +41,12 @@ def root_cases(codes: Array, weight: Array | None, n_classes: int, engine: Engin
             weight, scale, whole = xp.clip(weight / heaviest, min=LIGHTEST), heaviest, False
     # Sorting by class is a split with a branch for each, and one more for the rows to drop.
     zero = np.zeros(1, np.int64)
-    rows = Cases(xp.arange(n_rows, dtype=xp.int32, device=space.device), weight, zero[None] + n_rows, zero[None], space)
+    row = xp.arange(n_rows, dtype=xp.int32, device=space.device)
+    rows = Cases(row, weight, zero[None] + n_rows, zero[None], zero + 1, space)
     _, row, weight, counts = engine.renumber(rows, marks, zero + n_classes + 1, zero, zero + n_classes)
     kept = n_rows - int(counts[-1, 0])
-    cases = Cases(
-        row[:kept], None if weight is None else weight[:kept], counts[:-1].T, np.arange(n_classes)[None], space
-    )
-    return Root(_packed(cases), scale, whole)
+    weight, classes = None if weight is None else weight[:kept], np.arange(n_classes, dtype=np.int32)[None]
+    return Root(_packed(row[:kept], weight, counts[:-1].T, classes, zero, space), scale, whole)
 
 
 def add_up(cases: Cases, whole: bool) -> Sums:
@@ -65,7 +64,7 @@ def add_up(cases: Cases, whole: bool) -> Sums:
     totals, in_use = np.zeros_like(cases.counts), cases.counts > 0
     edges = np.concatenate([[0], cases.counts[in_use].cumsum()])
     totals[in_use] = to_host(segment_sums(amount, space.put(edges), space))
-    return Sums(amount, totals, row_sums(totals), unit)
+    return Sums(amount, totals, row_sums(totals, HOST), unit)
 
 
 def split_cases(
@@ -77,7 +76,7 @@ def split_cases(
     if rest.min() == SHARED:
         sources, marks, copies = _shared(cases, sums, marks, n_branches, first_child, rest)
     new_case, row, weight, counts = engine.renumber(sources, marks, n_branches, first_child, rest)
-    after = _packed(Cases(row, weight, counts, cases.classes.repeat(n_branches, axis=0), cases.space))
+    after = _packed(row, weight, counts, cases.classes, np.arange(len(n_branches)).repeat(n_branches), cases.space)
     return Moves(cases, after, n_branches, first_child, np.ones(len(counts), bool), new_case, copies)
 
 
@@ -110,13 +109,22 @@ def _shared(
     return replace(cases, row=cases.row[source], weight=weight, counts=counts), marks, copies
 
 
-def _packed(cases: Cases) -> Cases:
-    """The same cases without their empty slots, so that a node's cost follows the classes that it holds."""
-    if cases.counts.shape[1] <= 2:
-        return cases
-    in_use = cases.counts > 0
-    width = in_use.sum(axis=1)
-    packed = np.arange(max(2, int(width.max()))) < width[:, None]
-    counts, classes = np.zeros((2, *packed.shape), np.int64)
-    counts[packed], classes[packed] = cases.counts[in_use], cases.classes[in_use]
-    return Cases(cases.row, cases.weight, counts, classes, cases.space)
+def _packed(
+    row: Array, weight: Array | None, counts: HostArray, classes: HostArray, parent: HostArray, space: Space
+) -> Cases:
+    """Cases without their empty slots, so that a node's cost follows the classes that it holds.
+
+    The slots of ``counts[node]`` stand for ``classes[parent[node]]``.
+    """
+    n_nodes, n_slots = counts.shape
+    if n_slots <= 2:
+        return Cases(row, weight, counts, classes.take(parent, axis=0), np.full(n_nodes, n_slots), space)
+    in_use = (counts.ravel() > 0).nonzero()[0]
+    node = in_use // n_slots
+    width = np.bincount(node, minlength=n_nodes)
+    shape = (n_nodes, max(2, int(width.max())))
+    at = (np.arange(n_nodes) * shape[1] - width.cumsum() + width)[node] + np.arange(len(node))
+    new_counts, new_classes = np.zeros(shape, np.int64), np.zeros(shape, np.int32)
+    new_counts.ravel()[at] = counts.ravel()[in_use]
+    new_classes.ravel()[at] = classes.ravel()[in_use + (parent[node] - node) * n_slots]
+    return Cases(row, weight, new_counts, new_classes, width, space)

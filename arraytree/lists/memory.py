@@ -14,7 +14,7 @@ from arraytree.schema import Schema, Table
 
 Result = TypeVar("Result")
 
-SMALLEST_BLOCK = 1 << 15  # handing less to another thread takes longer than doing it
+SMALLEST_BLOCK = 1 << 16  # handing less to another thread takes longer than doing it
 
 
 class Lists(Protocol):

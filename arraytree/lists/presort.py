@@ -1,17 +1,18 @@
 """From a table's columns to the root's blocks: each column is sorted once, and its dominant value left out."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import nonzero, offsets
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.backend.threads import Team
-from arraytree.kernels.layout import CASE, MISSING_RANK, Block
+from arraytree.kernels.layout import Block
 from arraytree.kernels.portable import Engine
 from arraytree.schema import Kind, Schema, Slab, Table
 
 DOMINANT = 0.4  # from this share on, a lowest value is cheaper left out
+SAMPLE = 256
 STRIP = 8  # columns transposed together: one alone would read all of a row-major table
 STRIP_CELLS = 1 << 15
 
@@ -44,12 +45,11 @@ def presort(
         values = _transposed(slab.values[:, first:stop], table.space)
         missing = None if slab.missing is None else slab.missing[:, first:stop].T
         features = slab.features[first:stop]
-        categorical = schema.columns[features[0]].kind == Kind.CATEGORICAL
         blocks = []
         for at in range(0, len(features), per_block):
             part = slice(at, min(at + per_block, len(features)))
-            entries = engine.sort(values[part, :], None if missing is None else missing[part, :], row, categorical)
-            blocks.append(_root_block(entries, features[part], categorical, schema, row, facts, table.space))
+            columns = (values[part, :], None if missing is None else missing[part, :], features[part])
+            blocks.append(_root_block(*columns, schema, row, engine, facts))
         return blocks
 
     sorted_strips = team.map(sort_strip, strips) if row.shape[0] * n_features > STRIP_CELLS else map(sort_strip, strips)
@@ -67,23 +67,43 @@ def _transposed(values: Array, space: Space) -> Array:
 
 
 def _root_block(
-    entries: Array, features: HostArray, categorical: bool, schema: Schema, row: Array, facts: ColumnFacts, space: Space
+    values: Array,
+    missing: Array | None,
+    features: HostArray,
+    schema: Schema,
+    row: Array,
+    engine: Engine,
+    facts: ColumnFacts,
 ) -> Block:
-    """The block of sorted (columns, cases) entries. It fills in its columns' `facts`."""
-    xp = space.xp
-    n_columns, n_cases = entries.shape
-    probes = xp.take(entries, space.put(np.array([0, int(n_cases * DOMINANT), n_cases - 1])), axis=1)
-    lowest, middle, highest = to_host(probes).T >> 32
-    size = space.full(n_columns, n_cases)
+    """The block of some (columns, rows) values. It fills in their `facts`."""
+    space = engine.space
+    categorical = schema.columns[features[0]].kind == Kind.CATEGORICAL
+    keep = None if categorical else _kept(values, missing, features, space, facts)
+    entries, edges = engine.sort(values, keep, row, categorical)
     if categorical:
-        facts.has_missing[features] = highest == [len(schema.columns[feature].levels) for feature in features]
-    else:
-        facts.has_missing[features] = has_missing = highest == MISSING_RANK
-        facts.omits_lowest[features] = omits_lowest = (middle == lowest) & ~has_missing
-        if omits_lowest.any() or has_missing.any():
-            facts.lowest_row[features] = to_host(row[probes[:, 0] & CASE])
-            keep = entries >> 32 != space.put(np.where(omits_lowest, lowest, MISSING_RANK))[:, None]
-            entries, size = entries[keep], xp.astype(xp.count_nonzero(keep, axis=1), xp.int64)
-    left = nonzero(size > 0, space)
-    flat = xp.reshape(entries, (-1,))
-    return Block(flat, offsets(size[left], space), space.zeros(left.shape[0]), space.put(features)[left], categorical)
+        n_levels = [len(schema.columns[feature].levels) for feature in features]
+        facts.has_missing[features] = to_host(entries[edges[1:] - 1] >> 32) == n_levels
+    elif keep is not None:
+        size = np.diff(to_host(edges))
+        facts.has_missing[features] = (size < row.shape[0]) & ~facts.omits_lowest[features]
+        edges, features = space.put(np.concatenate([[0], size[size > 0].cumsum()])), features[size > 0]
+    return Block(entries, edges, space.zeros(len(features)), space.put(features.astype(np.int64)), categorical)
+
+
+def _kept(values: Array, missing: Array | None, features: HostArray, space: Space, facts: ColumnFacts) -> Array | None:
+    """Which values a numeric list holds: all but the missing ones, or if there are none, all but a dominant lowest."""
+    xp = space.xp
+    lowest = xp.min(values, axis=1, keepdims=True)  # NaN if any value is
+    # Leaving a value out does not change the tree, so a sample may decide it.
+    sample = values[:, :: max(1, values.shape[1] // SAMPLE)]
+    omits = xp.count_nonzero(sample == lowest, axis=1) >= math.ceil(DOMINANT * sample.shape[1])
+    if missing is None and bool(xp.any(lowest != lowest)):
+        missing = xp.isnan(values)
+    if missing is not None:
+        omits &= ~xp.any(missing, axis=1)
+    if not bool(xp.any(omits)):
+        return None if missing is None else ~missing
+    facts.omits_lowest[features] = to_host(omits)
+    facts.lowest_row[features] = to_host(xp.argmin(values, axis=1))
+    keep = (values != lowest) | ~omits[:, None]
+    return keep if missing is None else keep & ~missing

@@ -1,0 +1,1 @@
+"""arraytree beside its peers, in one run: ``python -m benchmarks [WORD ...]``."""

@@ -1,0 +1,33 @@
+"""Runs the benchmarks whose names contain any of the given words, or all, and prints one Markdown table."""
+
+import platform
+import sys
+from importlib.metadata import PackageNotFoundError, version
+
+from arraytree.config import thread_count
+from benchmarks import fit, predict, startup
+from benchmarks.data import Unavailable
+from benchmarks.measure import HEADER
+
+
+def main(words: list[str]) -> None:
+    everything = [*fit.BENCHMARKS, *predict.BENCHMARKS, *startup.BENCHMARKS]
+    chosen = [run for run in everything if not words or any(word in run.__name__ for word in words)]
+    if not chosen:
+        raise SystemExit("No benchmark matches. The names are: " + ", ".join(run.__name__ for run in everything))
+    try:
+        libraries = [f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn", "lightgbm", "snapml")]
+    except PackageNotFoundError as error:
+        raise SystemExit(f'{error}. Install the peers with: pip install ".[bench]"') from None
+    print(f"Python {platform.python_version()}, {', '.join(libraries)}; {platform.machine()}, {thread_count()} threads")
+    print(f"\n{HEADER}", flush=True)
+    for run in chosen:
+        try:
+            for row in run():
+                print(row, flush=True)
+        except Unavailable as reason:
+            print(f"| {run.__name__} | skipped: {reason} | | | | |")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

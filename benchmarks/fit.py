@@ -1,0 +1,127 @@
+"""How fast is `fit`, beside the exact and the binned peers?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn import datasets, tree
+
+import arraytree as at
+from arraytree.config import thread_count
+from benchmarks import data
+from benchmarks.measure import Row, agree, race, versus
+
+
+def lightgbm_tree(X, y, max_depth):
+    import lightgbm
+
+    # One step at rate 1 with no smoothing is a plain tree. Binning is part of its fit, as sorting is of ours.
+    params = {"objective": "binary", "learning_rate": 1, "max_bin": 255, "max_depth": max_depth, "verbose": -1}
+    params |= {"num_leaves": 2**max_depth, "min_data_in_leaf": 1, "num_threads": thread_count()}
+    booster = lightgbm.train(params, lightgbm.Dataset(X, y), num_boost_round=1)
+    return lambda rows: booster.predict(rows) > 0.5
+
+
+def snapml_tree(X, y, max_depth):
+    import snapml
+
+    return (
+        snapml.DecisionTreeClassifier(max_depth=max_depth, n_jobs=thread_count(), use_histograms=True).fit(X, y).predict
+    )
+
+
+def compare(work, X, y, target, *, binned=None, peer_X=None, weight=None, kernels="always", **params) -> Iterator[Row]:
+    """Our fit against scikit-learn's, which gets `peer_X` if it cannot take `X`, and against one `binned` peer."""
+    same_problem, peer_X = peer_X is None, X if peer_X is None else peer_X
+    calls = {
+        "ours": lambda: at.DecisionTreeClassifier(**params).fit(X, y, weight),
+        "scikit-learn": lambda: tree.DecisionTreeClassifier(random_state=0, **params).fit(peer_X, y, weight),
+    }
+    if binned:
+        calls[binned[0]] = lambda: binned[1](X, y, params.get("max_depth"))
+    with at.config_context(kernels=kernels):
+        times = race(calls)
+        ours, theirs = times["ours"].result, times["scikit-learn"].result
+        accuracy, their_accuracy = ours.score(X, y), theirs.score(peer_X, y)
+    if same_problem:  # ties, and scikit-learn's float32, may change a few deep splits
+        agree(abs(accuracy - their_accuracy) < 1e-3, f"{work}: accuracy {accuracy} against {their_accuracy}")
+        agree(abs(ours.get_n_leaves() / theirs.get_n_leaves() - 1) < 0.05, f"{work}: the number of leaves")
+    notes = f"training accuracy {accuracy:.4f} / {their_accuracy:.4f}"
+    notes += f"; leaves {ours.get_n_leaves()} / {theirs.get_n_leaves()}"
+    yield versus(work, times["ours"], "scikit-learn", times["scikit-learn"], target, notes)
+    if binned:
+        notes = f"training accuracy {accuracy:.4f} / {np.mean(times[binned[0]].result(X) == y):.4f}"
+        yield versus(work, times["ours"], binned[0], times[binned[0]], 2, notes)
+
+
+def fit_dense():
+    yield from compare("Fit dense, depth 10", *data.dense(), 50, binned=("LightGBM", lightgbm_tree), max_depth=10)
+
+
+def fit_unlimited():
+    yield from compare("Fit dense, unlimited depth", *data.dense(), 30, binned=("Snap ML", snapml_tree))
+
+
+def fit_weights():
+    X, y = data.dense()
+    weight = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    yield from compare("Fit dense, depth 10, weights", X, y, 35, weight=weight, max_depth=10)
+
+
+def fit_float64():
+    yield from compare("Fit dense, depth 10, float64", *data.dense(dtype="float64"), 25, max_depth=10)
+
+
+def fit_entropy():
+    yield from compare("Fit dense, depth 10, entropy", *data.dense(), 25, max_depth=10, criterion="entropy")
+
+
+def fit_flights():
+    X, y = data.flights()
+    codes = data.as_numbers(X)
+    yield from compare("Fit flights from pandas, depth 10 (peer gets codes)", X, y, 12, peer_X=codes, max_depth=10)
+    yield from compare("Fit flights as codes, depth 10", codes, y, 12, max_depth=10)
+
+
+def fit_classes():
+    yield from compare("Fit 100k x 20, 20 classes", *data.generated(100_000, 20, n_classes=20), 15)
+
+
+def fit_wide():
+    yield from compare("Fit 2,000 x 5,000", *data.generated(2000, 5000), 15)
+
+
+def fit_uci():
+    import pandas as pd
+
+    for name, title, target in (
+        ("letter", "letter", 4),
+        ("spambase", "spambase", 4),
+        ("adult-train", "one-hot adult", 6),
+    ):
+        X, y = data.uci(name)
+        yield from compare(f"Fit {title}", np.ascontiguousarray(pd.get_dummies(X), np.float32), y, target)
+
+
+def fit_small():
+    yield from compare("Fit breast cancer, kernels loaded", *datasets.load_breast_cancer(return_X_y=True), 2)
+
+
+def fit_portable():
+    yield from compare(
+        'Fit 200k dense, depth 10, kernels="never"', *data.dense(200_000), 2, kernels="never", max_depth=10
+    )
+
+
+BENCHMARKS = [
+    fit_dense,
+    fit_unlimited,
+    fit_weights,
+    fit_float64,
+    fit_entropy,
+    fit_flights,
+    fit_classes,
+    fit_wide,
+    fit_uci,
+    fit_small,
+    fit_portable,
+]
