@@ -1,5 +1,6 @@
 """Class labels: checked as `Labels`, and numbered for training as a `Target`."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,8 @@ def read_target(y: Any, n_rows: int, space: Space) -> Target:
         raise ValueError("fit requires y to be passed, but the target y is None. Pass one class label per row.")
     values, levels, declared = read_labels(y, "y")
     check_length(values, n_rows, "y", "label")
+    if len(getattr(y, "shape", ())) == 2 or (isinstance(y, (list, tuple)) and np.ndim(y[0]) == 1):
+        _warn_of_column()
     if levels is None:
         vector = coded(Vector(values))
         codes, classes = vector.space.xp.astype(vector.values, vector.space.xp.int32, copy=False), levels_of(vector)
@@ -80,9 +83,18 @@ def read_target(y: Any, n_rows: int, space: Space) -> Target:
     return Target(space.put(codes), classes, levels if declared else None)
 
 
-def check_length(values: Array, n_rows: int, name: str, item: str) -> None:
+def check_length(values: Array, n_rows: int, name: str, item: str, rows_of: str = "X") -> None:
     if values.shape[0] != n_rows:
-        raise ValueError(f"{name} has {values.shape[0]} entries but X has {n_rows} rows; pass one {item} per row.")
+        raise ValueError(
+            f"{name} has {values.shape[0]} entries but {rows_of} has {n_rows} rows; pass one {item} per row."
+        )
+
+
+def _warn_of_column() -> None:
+    from sklearn.exceptions import DataConversionWarning  # here, since the metrics import this module
+
+    message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel(), or a series."
+    warnings.warn(message, DataConversionWarning, stacklevel=4)
 
 
 def _check_whole(vector: Vector, name: str) -> None:

@@ -65,7 +65,7 @@ def _listed(selection: Any, names: tuple[Any, ...] | None, n_features: int) -> H
     mask = np.zeros(n_features, bool)
     if selection is None:
         return mask
-    is_list = isinstance(selection, Iterable) and not isinstance(selection, str)
+    is_list = isinstance(selection, Iterable) and not isinstance(selection, str) and getattr(selection, "ndim", 1) > 0
     items: list[Any] = np.array(list(selection), object).tolist() if is_list else [None]
     if items and all(isinstance(item, (bool, np.bool_)) for item in items):
         if len(items) != n_features:

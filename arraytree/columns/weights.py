@@ -1,5 +1,6 @@
-"""``sample_weight`` and ``class_weight`` as one weight per row."""
+"""``sample_weight`` and ``class_weight`` as one weight per row, for the estimators and the metrics alike."""
 
+import math
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -15,28 +16,26 @@ from arraytree.columns.sources import read_vector
 
 def read_weights(sample_weight: Any, class_weight: Any, target: Target, space: Space) -> Array | None:
     """The float64 product of both weights for each row, or None if neither is given. It may be the caller's array."""
-    if sample_weight is None and class_weight is None:
+    xp, weights = space.xp, read_sample_weight(sample_weight, target.codes.shape[0], "X", space)
+    if weights is not None:
+        weights = xp.astype(weights, xp.float64, copy=False)
+    if class_weight is None:
+        return weights
+    by_class = xp.take(space.put(_class_weights(class_weight, target, space)), target.codes)
+    if weights is None:
+        return _row_weights(by_class, "class_weight", space)
+    with np.errstate(over="ignore", under="ignore"):
+        return _row_weights(weights * by_class, "sample_weight times class_weight", space)
+
+
+def read_sample_weight(sample_weight: Any, n_rows: int, rows_of: str, space: Space) -> Array | None:
+    """One weight for each row of the argument called `rows_of`, with the dtype that `as_weights` gives."""
+    if sample_weight is None:
         return None
-    xp, weights, name = space.xp, None, "sample_weight"
-    if sample_weight is not None:
-        weights = _row_weights(sample_weight, target.codes.shape[0], space)
-        _check_range(weights, name, space)
-    if class_weight is not None:
-        by_class = xp.take(space.put(_class_weights(class_weight, target, space)), target.codes)
-        name = "class_weight" if weights is None else "sample_weight times class_weight"
-        with np.errstate(over="ignore", under="ignore"):
-            weights = by_class if weights is None else weights * by_class
-        _check_range(weights, name, space)
-    if not xp.max(weights) > 0:
-        raise ValueError(f"{name} is zero for every row. Give at least one row a positive weight.")
-    return weights
-
-
-def _row_weights(sample_weight: Any, n_rows: int, space: Space) -> Array:
     if isinstance(sample_weight, Real) or getattr(sample_weight, "ndim", None) == 0:
-        return space.full(n_rows, float(sample_weight), space.xp.float64)
+        return _row_weights(space.full(n_rows, float(sample_weight), space.xp.float64), "sample_weight", space)
     vector = read_vector(sample_weight, "sample_weight")
-    check_length(vector.values, n_rows, "sample_weight", "weight")
+    check_length(vector.values, n_rows, "sample_weight", "weight", rows_of)
     if vector.dtype_kind not in "biuf":
         raise TypeError("sample_weight holds values that are not numbers. Pass one number per row.")
     vector = vector.decoded()
@@ -44,7 +43,29 @@ def _row_weights(sample_weight: Any, n_rows: int, space: Space) -> Array:
         raise ValueError(
             "sample_weight has missing values (None, NaN or null). Give those rows a weight; 0 leaves them out."
         )
-    return space.xp.astype(space.put(vector.values), space.xp.float64, copy=False)
+    return _row_weights(space.put(vector.values), "sample_weight", space)
+
+
+def as_weights(numbers: Array, name: str, space: Space) -> Array:
+    """Non-empty `numbers`, checked: as int64 if they are integers whose sum is sure to fit, else as float64."""
+    xp = space.xp
+    numbers = xp.astype(numbers, xp.int64) if numbers.dtype == xp.bool else numbers
+    low, high = float(xp.min(numbers)), float(xp.max(numbers))  # device-to-host reads
+    if not (low >= 0 and high < math.inf):
+        fault = "NaN" if math.isnan(low) else f"a negative value, {low}" if low < 0 else "an infinite value"
+        raise ValueError(f"{name} contains {fault}. Its values must be finite and at least 0.")
+    bound = high * math.prod(numbers.shape)
+    if bound == math.inf:
+        raise ValueError(f"{name} holds {high}, so its sum can overflow; divide it by a constant.")
+    is_exact = xp.isdtype(numbers.dtype, "integral") and bound < 2**62
+    return xp.astype(numbers, xp.int64 if is_exact else xp.float64, copy=False)
+
+
+def _row_weights(numbers: Array, name: str, space: Space) -> Array:
+    weights = as_weights(numbers, name, space)
+    if not (bool(weights[0] > 0) or bool(space.xp.any(weights > 0))):  # device-to-host reads
+        raise ValueError(f"{name} is zero for every row. Give at least one row a positive weight.")
+    return weights
 
 
 def _class_weights(class_weight: Any, target: Target, space: Space) -> HostArray:
@@ -64,16 +85,7 @@ def _class_weights(class_weight: Any, target: Target, space: Space) -> HostArray
             )
         if families([weight]) != {"numbers"}:
             raise TypeError(f"class_weight gives class {key!r} the weight {weight!r}. Use a number.")
-    _check_range(np.array([0, *class_weight.values()], np.float64), "class_weight", HOST)
+    as_weights(np.array([0, *class_weight.values()], np.float64), "class_weight", HOST)
     if target.classes.dtype.kind in "mM":
         class_weight = {np.array(key, target.classes.dtype)[()]: weight for key, weight in class_weight.items()}
     return np.array([class_weight.get(label, 1) for label in labels], np.float64)
-
-
-def _check_range(weights: Array, name: str, space: Space) -> None:
-    for extreme in (float(space.xp.min(weights)), float(space.xp.max(weights))):
-        if not 0 <= extreme < np.inf:
-            fault = (
-                "NaN" if np.isnan(extreme) else "an infinite value" if extreme > 0 else f"a negative value, {extreme}"
-            )
-            raise ValueError(f"{name} contains {fault}. Weights must be finite and at least 0.")

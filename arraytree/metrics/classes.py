@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arraytree.backend.spaces import HostArray, to_host
-from arraytree.labels import read_labels
+from arraytree.columns.classes import read_labels
 from arraytree.metrics.counting import EXACT
 
 _KINDS = {(np.timedelta64,): "durations", (Number, np.bool_): "numbers", (str,): "strings", (bytes,): "bytes"}

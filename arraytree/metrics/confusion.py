@@ -5,8 +5,9 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, home_of
+from arraytree.columns.weights import as_weights
 from arraytree.metrics.classes import read_classes, unite
-from arraytree.metrics.inputs import as_weights, read_numbers, read_pairs, read_targets
+from arraytree.metrics.inputs import read_numbers, read_pairs, read_targets
 from arraytree.metrics.outcomes import ZeroDivision, check_choice, checked_substitute, warn
 from arraytree.metrics.pairs import Pairs
 from arraytree.metrics.report import format_count, report

@@ -1,13 +1,13 @@
 """A metric's arguments in; checked `Pairs` or `Indicators` out, with the space that results go back to."""
 
-import math
 import sys
 from typing import Any
 
 import numpy as np
 
 from arraytree.backend.spaces import Array, HostArray, Space, home_of, is_foreign, workspace
-from arraytree.labels import read_labels
+from arraytree.columns.classes import read_labels
+from arraytree.columns.weights import read_sample_weight
 from arraytree.metrics.classes import unite
 from arraytree.metrics.indicators import Indicators
 from arraytree.metrics.pairs import Pairs, pair_up
@@ -34,7 +34,7 @@ def read_targets(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Pairs | 
         raise ValueError(
             f"y_true has {true.shape[1]} columns but y_pred has {pred.shape[1]}; pass one column per label in both."
         )
-    return Indicators(true, pred, _read_weights(sample_weight, true.shape[0], space, NAMES[0]), space), home
+    return Indicators(true, pred, read_sample_weight(sample_weight, true.shape[0], NAMES[0], space), space), home
 
 
 def read_pairs(
@@ -51,7 +51,7 @@ def read_pairs(
     space = workspace(home)
     true, pred = read_labels(y_true, names[0]), read_labels(y_pred, names[1])
     _check_rows(true.values, pred.values, names)
-    pairs = pair_up(true, pred, _read_weights(sample_weight, true.values.shape[0], space, names[0]), space, names)
+    pairs = pair_up(true, pred, read_sample_weight(sample_weight, true.values.shape[0], names[0], space), space, names)
     for side in (true, pred):
         if declared and side.declared and side.levels is not None:
             pairs = pairs.within(unite(pairs.labels, side.levels, names)[0])
@@ -73,33 +73,6 @@ def read_numbers(data: Any, name: str, space: Space) -> Array:
     if numbers.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold numbers; got dtype {numbers.dtype}.")
     return space.put(numbers)
-
-
-def as_weights(numbers: Array, name: str, space: Space) -> Array:
-    """Checked, non-empty `numbers` as int64 if they are integers whose sum is sure to fit, else as float64."""
-    xp = space.xp
-    integral = xp.isdtype(numbers.dtype, ("bool", "integral"))
-    numbers = xp.astype(numbers, xp.int64) if numbers.dtype == xp.bool else numbers
-    low, high = float(xp.min(numbers)), float(xp.max(numbers))  # device-to-host reads
-    bound = high * math.prod(numbers.shape)
-    if not (low >= 0 and high < math.inf):
-        raise ValueError(f"{name} must be finite and non-negative, with none missing; got {high if low >= 0 else low}.")
-    if bound == math.inf:
-        raise ValueError(f"{name} holds {high}, so its sum can overflow; divide it by a constant.")
-    return xp.astype(numbers, xp.int64 if integral and bound < 2**62 else xp.float64, copy=False)
-
-
-def _read_weights(sample_weight: Any, n_rows: int, space: Space, rows_of: str) -> Array | None:
-    if sample_weight is None:
-        return None
-    weights = read_numbers(sample_weight, "sample_weight", space)
-    if tuple(weights.shape) not in ((n_rows,), (n_rows, 1)):
-        got = f"{weights.shape[0]} entries" if weights.ndim == 1 else f"shape {tuple(weights.shape)}"
-        raise ValueError(f"sample_weight has {got} but {rows_of} has {n_rows} rows; pass one weight per row.")
-    weights = as_weights(space.xp.reshape(weights, (n_rows,)), "sample_weight", space)
-    if not (bool(weights[0] > 0) or bool(space.xp.any(weights > 0))):  # device-to-host reads
-        raise ValueError("sample_weight is zero in every row; give at least one row a positive weight.")
-    return weights
 
 
 def _read_marks(y: Any, name: str, space: Space, keep_sparse: bool) -> Array:

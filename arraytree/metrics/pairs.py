@@ -6,7 +6,7 @@ import numpy as np
 
 from arraytree.backend.primitives import run_edges
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
-from arraytree.labels import Labels
+from arraytree.columns.classes import Labels
 from arraytree.metrics.classes import locate, unite
 from arraytree.metrics.counting import collapse, extent, tally
 from arraytree.metrics.outcomes import Outcomes

@@ -231,7 +231,7 @@ from datetime import date
 sys.modules.update(pyarrow=None, {blocked}=None)
 from arraytree.backend.spaces import HOST
 from arraytree.columns import read_training
-from arraytree.labels import read_labels
+from arraytree.columns.classes import read_labels
 read_labels(["a", "b"], "y")
 assert not {{"narwhals", "sklearn", "numba", "{library}"}} & set(sys.modules)
 from {library} import DataFrame

@@ -1,5 +1,6 @@
 """Reading labels and weights."""
 
+from contextlib import nullcontext
 from datetime import date
 
 import numpy as np
@@ -7,11 +8,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.class_weight import compute_sample_weight
 
 from arraytree.backend.spaces import HOST, home_of, to_host
 from arraytree.columns import read_target, read_weights
-from arraytree.labels import read_labels
+from arraytree.columns.classes import read_labels
 
 BIG = 2**60
 CONTAINERS = {
@@ -40,7 +42,9 @@ CONTAINERS = {
 )
 def test_classes_are_sorted_and_keep_their_type(container, labels, space):
     y = labels * 40
-    codes, classes, _ = read_target(CONTAINERS[container](y), len(y), space)
+    is_table = container in ("column", "nested list", "pandas frame", "polars frame")
+    with pytest.warns(DataConversionWarning) if is_table else nullcontext():
+        codes, classes, _ = read_target(CONTAINERS[container](y), len(y), space)
     assert repr(classes.tolist()) == repr(sorted(set(labels)))
     assert home_of(codes=codes) == space and codes.dtype == space.xp.int32
     assert classes[to_host(codes)].tolist() == y
@@ -50,7 +54,8 @@ def test_classes_are_sorted_and_keep_their_type(container, labels, space):
 def test_labels_stay_on_their_device(dtype, space):
     y = space.put(np.array([1, 0, 1], dtype))
     assert read_labels(y, "y").values is y
-    codes, classes, declared = read_target(y[:, None], 3, space)
+    with pytest.warns(DataConversionWarning):
+        codes, classes, declared = read_target(y[:, None], 3, space)
     assert (to_host(codes).tolist(), classes.tolist(), classes.dtype, declared) == ([1, 0, 1], [0, 1], dtype, None)
 
 
@@ -168,6 +173,7 @@ def test_the_callers_weights_are_unchanged(space):
         ([1, -1, 1], None, ValueError, "sample_weight contains a negative value"),
         (np.array([1, np.nan, 1]), None, ValueError, "sample_weight contains NaN"),
         ([1, np.inf, 1], None, ValueError, "sample_weight contains an infinite value"),
+        ([1e308] * 3, None, ValueError, "sample_weight holds 1e.308, so its sum can overflow"),
         ([1, None, 1], None, ValueError, "sample_weight has missing values"),
         ([1, 1], None, ValueError, "sample_weight has 2 entries but X has 3 rows; pass one weight per row"),
         (np.ones((3, 2)), None, ValueError, "sample_weight should be a 1d array"),

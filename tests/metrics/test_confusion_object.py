@@ -115,7 +115,7 @@ def test_a_pickle_loads_on_the_host(space):
     ("arguments", "message"),
     [
         ({"matrix": [[1, 2]]}, r"square table.*\(1, 2\)"),
-        ({"matrix": [[-1]]}, "matrix must be finite and non-negative"),
+        ({"matrix": [[-1]]}, "matrix contains a negative value"),
         ({"matrix": [[1]], "labels": [0, 1]}, "labels has 2 entries but matrix has 1 rows"),
         ({"matrix": [[1]], "zero_division": "zero"}, "zero_division must be"),
     ],

@@ -203,11 +203,10 @@ MARKS = [[0, 1], [1, 1]]
         ("accuracy_score", MARKS, [[0, 1, 1]] * 2, {}, "y_true has 2 columns but y_pred has 3"),
         ("accuracy_score", np.ones((2, 2, 2)), MARKS, {}, r"y_true has shape \(2, 2, 2\)"),
         ("accuracy_score", [1], [1], {"sample_weight": [1, 2]}, "sample_weight has 2 entries but y_true has 1 rows"),
-        ("accuracy_score", [1], [1], {"sample_weight": [-1]}, "sample_weight must be finite and non-negative.*-1"),
-        ("accuracy_score", [1], [1], {"sample_weight": [np.inf]}, "sample_weight must be finite.*inf"),
-        ("accuracy_score", [1], [1], {"sample_weight": np.ma.array([1], mask=True)}, "none missing; got nan"),
-        ("accuracy_score", [1], [1], {"sample_weight": [0]}, "sample_weight is zero in every row"),
-        ("accuracy_score", [1], [1], {"sample_weight": ["1"]}, "sample_weight must hold numbers"),
+        ("accuracy_score", [1], [1], {"sample_weight": [-1]}, "sample_weight contains a negative value, -1"),
+        ("accuracy_score", [1], [1], {"sample_weight": [np.inf]}, "sample_weight contains an infinite value"),
+        ("accuracy_score", [1], [1], {"sample_weight": np.ma.array([1], mask=True)}, "sample_weight has missing"),
+        ("accuracy_score", [1], [1], {"sample_weight": [0]}, "sample_weight is zero for every row"),
         ("accuracy_score", [1, 1], [1, 1], {"sample_weight": [1e308] * 2}, "overflow; divide it"),
         ("f1_score", ["a", "b"], ["a", "b"], {}, r"pos_label=1 .* \['a', 'b'\]. Set pos_label"),
         ("f1_score", ["a"], ["a"], {}, "Set pos_label"),
@@ -264,3 +263,9 @@ def test_metrics_load_neither_scikit_learn_nor_numba():
         "print([name for name in ('sklearn', 'numba', 'scipy', 'pandas') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_weights_are_read_as_in_fit():
+    assert metrics.confusion_matrix([0, 1], [0, 1], sample_weight=0.5).tolist() == [[0.5, 0], [0, 0.5]]
+    with pytest.raises(TypeError, match="sample_weight holds values that are not numbers"):
+        metrics.accuracy_score([1], [1], sample_weight=["1"])
