@@ -87,13 +87,30 @@ def _measure(counts: Array, criterion: str, space: Space) -> Array:
 def _read(counts: Any, name: str, min_axes: int) -> tuple[Array, Space]:
     space = home_of(counts=counts)
     xp = space.xp
-    counts = xp.astype(counts, xp.float64) if is_foreign(counts) else np.asarray(counts, dtype=np.float64)
-    if counts.ndim < min_axes or counts.shape[-1] == 0:
+    try:
+        counts = xp.astype(counts, xp.float64) if is_foreign(counts) else _host_floats(counts)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a regular array of numbers, with one count for each class.") from error
+    if counts.ndim < min_axes or 0 in counts.shape[-min_axes:]:
         layout = "one count for each class" if min_axes == 1 else "a row of class counts for each child"
         raise ValueError(f"{name} has shape {tuple(counts.shape)}; pass {layout}.")
     if not bool(xp.all(xp.isfinite(counts) & (counts >= 0))):
         raise ValueError(f"{name} holds a negative, infinite or missing value; counts must be 0 or more.")
-    return counts, space
+    return _rescaled(counts, tuple(range(-min_axes, 0)), xp), space
+
+
+def _host_floats(counts: Any) -> Array:
+    if np.ma.isMaskedArray(counts):
+        return np.ma.filled(counts.astype(np.float64), np.nan)
+    counts = np.asarray(counts)
+    return counts.astype(np.float64, casting="unsafe" if counts.dtype == object else "same_kind")
+
+
+def _rescaled(counts: Array, axes: tuple[int, ...], xp: Any) -> Array:
+    """Shrunk where a sum over `axes` could overflow, and without counts so small that a ratio to them could."""
+    largest = xp.max(counts, axis=axes, keepdims=True)
+    counts = xp.where(counts < largest * 2.0**-900, 0.0, counts)
+    return xp.where(largest > 2.0**900, counts * 2.0**-100, counts)
 
 
 def _ratio(above: Array, below: Array, xp: Any) -> Array:
