@@ -1,0 +1,169 @@
+"""`export_text`: its arguments, its words, and that following it gives the answers of ``predict``."""
+
+import ast
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+from support.tables import random_problem
+
+import arraytree as at
+
+LINE = re.compile(
+    r"(?P<indent>(\|   )*)(?P<name>x\d+) (?P<test><=|>|=|in|is) (?P<operand>.+?)"
+    r"(?P<default> or missing| \*)?(: (?P<label>\d+) \(.*\))?"
+)
+
+
+@pytest.fixture(autouse=True)
+def without_compiling():
+    with at.config_context(kernels="never"):
+        yield
+
+
+@pytest.fixture
+def model():
+    X = pd.DataFrame({"dose": [0.125, 0.25, 0.25, 0.25, 0.25], "form": ["gel", "gel", "pill", "tea", None]})
+    return at.DecisionTreeClassifier().fit(X, ["ok", "ill", "ok", "ok", "ok"], [2, 4, 1, 1, 1])
+
+
+def branches(model, **arguments):
+    return at.export_text(model, **arguments).split("\n\n")[0].splitlines()
+
+
+def stump(values, name="x", **params):
+    return at.DecisionTreeClassifier(**params).fit(pd.DataFrame({name: values}), [0, 1])
+
+
+def test_the_whole_text(model):
+    assert at.export_text(model).splitlines() == [
+        "form = 'gel'",
+        "|   dose <= 0.1875: ok (2/2)",
+        "|   dose > 0.1875 *: ill (4/4)",
+        "form in {'pill', 'tea'} or missing: ok (3/3)",
+        "",
+        "(a/b): a of the leaf's training weight b is of its class.",
+        "*: missing values take this branch; training had none in the column.",
+        "A level that no branch lists goes the way of missing values.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "position", "line"),
+    [
+        ({"feature_names": np.array(["mg", "kind"])}, 1, "|   mg <= 0.1875: ok (2/2)"),
+        ({"class_names": ["bad", "good"]}, 1, "|   dose <= 0.1875: good (2/2)"),
+        ({"spacing": 1}, 1, "| dose <= 0.1875: ok (2/2)"),
+        ({"decimals": 1}, 1, "|   dose <= 0.2: ok (2/2)"),
+        ({"show_weights": True}, 1, "|   dose <= 0.1875: ok (2/2) [ill: 0, ok: 2]"),
+        ({"max_depth": 1}, 0, "form = 'gel': ... 2 leaves, mostly ill (4/6)"),
+        ({"max_depth": 0}, 0, "all rows: ... 3 leaves, mostly ok (5/9)"),
+    ],
+)
+def test_arguments(model, arguments, position, line):
+    assert branches(model, **arguments)[position] == line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"feature_names": ["a"]}, "feature_names has 1 entries but the model has 2 columns; pass one name for each"),
+        ({"class_names": "ab"}, "class_names is one string but the model has 2 classes"),
+        ({"max_depth": -1}, "max_depth must be .* at least 0; got -1"),
+        ({"spacing": 0}, "spacing must be .* at least 1; got 0"),
+        ({"decimals": 1.5}, "decimals must be .* got 1.5"),
+    ],
+)
+def test_bad_arguments(model, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        at.export_text(model, **arguments)
+
+
+def test_an_unfitted_model():
+    with pytest.raises(NotFittedError, match="call fit"):
+        at.export_text(at.DecisionTreeClassifier())
+
+
+@pytest.mark.parametrize("name", ["R&D<x", "O'Hare", 'a"b\\c', "$x$", "</svg>", "Zürich", "{}", "{0}%s"])
+def test_names_that_look_like_code_stay_intact(name):
+    model = at.DecisionTreeClassifier().fit(pd.DataFrame({name: [name, "~"]}), [name, "~"])
+    assert branches(model)[0] == f"{name} = {name!r}: {name} (1/1)"
+
+
+@pytest.mark.parametrize("name", ["two\nlines", " padded", ""])
+def test_names_that_would_break_the_layout_are_quoted(name):
+    assert branches(stump([0, 1], name)) == [f"{name!r} <= 0.5: 0 (1/1)", f"{name!r} > 0.5 *: 1 (1/1)"]
+
+
+@pytest.mark.parametrize(
+    ("values", "condition"),
+    [
+        ([False, True], "x = False"),
+        ([2**60, 2**60 + 2], f"x <= {2**60 + 1}"),
+        ([-np.inf, 0], "x <= -inf"),
+        (pd.to_datetime(["2024-01-01", "2024-01-03"]), "x <= 2024-01-02"),
+        (pd.to_datetime(["2024-01-01 08:00:00", "2024-01-01 08:00:30"]), "x <= 2024-01-01T08:00:15"),
+        (pd.to_datetime(["2024-01-01 08:00+02:00", "2024-01-01 10:00+02:00"]), "x <= 2024-01-01T07:00Z"),
+        (pd.to_timedelta(["1h", "2h"]), "x <= 90 minutes"),
+    ],
+)
+def test_values_print_in_their_own_terms(values, condition):
+    assert branches(stump(values))[0] == f"{condition}: 0 (1/1)"
+
+
+def parse(lines):
+    """The root's branches, each a (matched line, the branches below it)."""
+    path = [[]]
+    for line in map(LINE.fullmatch, lines):
+        del path[len(line["indent"]) // 4 + 1 :]
+        path[-1].append((line, []))
+        path.append(path[-1][-1][1])
+    return path[0]
+
+
+def holds(line, value):
+    if value is None or line["test"] == "is":
+        return value is not None and line["operand"] == "present"
+    operand = ast.literal_eval(line["operand"])
+    if line["test"] in ("=", "in"):
+        return value in (operand if line["test"] == "in" else {operand})
+    return (value <= operand) == (line["test"] == "<=")
+
+
+def follow(choices, row):
+    while choices:
+        taken = [choice for choice in choices if holds(choice[0], row[choice[0]["name"]])]
+        ((line, choices),) = taken or [c for c in choices if c[0]["default"] or c[0]["operand"] == "missing"]
+    return int(line["label"])
+
+
+def probes(name, dtype, seen, lines):
+    """Values of one column: those of training, missing and unseen ones, and the neighbours of each printed cut."""
+    cuts = [
+        ast.literal_eval(m["operand"]) for m in map(LINE.fullmatch, lines) if (m["name"], m["test"]) == (name, "<=")
+    ]
+    if dtype == "string":
+        return [*seen, None, "unseen", ""]
+    if dtype == "Int64":
+        return [*seen, None, -(2**62), 2**62, *(int(cut) + step for cut in cuts for step in (-1, 0, 1))]
+    near = np.array(cuts, str(dtype))
+    edges = np.concatenate([near, np.nextafter(near, -np.inf), np.nextafter(near, np.inf)]).tolist()
+    return [*seen, None, -np.inf, np.inf, *edges, *map(float, cuts)]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_following_the_text_gives_the_prediction(seed):
+    columns, X, y, weight = random_problem(seed)
+    # One more column parts two rows of different classes, so that there is always a split to follow.
+    X["x9"], y[:2] = np.arange(len(X)) == 0, [0, 1]
+    if weight is not None:
+        weight[1] = 1
+    model = at.DecisionTreeClassifier().fit(X, y, weight)
+    lines, rng = branches(model), np.random.default_rng(seed)
+    pools = {name: probes(name, X[name].dtype, seen, lines) for name, seen in zip(X, columns, strict=False)}
+    pools["x9"] = [False, True, None]
+    rows = [{name: pool[rng.integers(len(pool))] for name, pool in pools.items()} for _ in range(300)]
+    tree = parse(lines)
+    assert model.predict([list(row.values()) for row in rows]).tolist() == [follow(tree, row) for row in rows]
