@@ -1,5 +1,7 @@
 """Class labels: checked as `Labels`, and numbered for training as a `Target`."""
 
+import inspect
+import traceback
 import warnings
 from typing import Any, NamedTuple
 
@@ -94,7 +96,9 @@ def _warn_of_column() -> None:
     from sklearn.exceptions import DataConversionWarning  # here, since the metrics import this module
 
     message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel(), or a series."
-    warnings.warn(message, DataConversionWarning, stacklevel=4)
+    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    level = next((level for level, name in enumerate(callers, 1) if not name.startswith("arraytree.")), 1)
+    warnings.warn(message, DataConversionWarning, stacklevel=level)
 
 
 def _check_whole(vector: Vector, name: str) -> None:

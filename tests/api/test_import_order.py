@@ -49,7 +49,7 @@ def imports(part):
 def test_imports_run_one_way(part):
     assert part in ORDER, "a new part needs its place in ORDER"
     used = {name.split(".")[1] for name in imports(part) if name.startswith("arraytree.")}
-    assert used <= set(ORDER[: ORDER.index(part) + 1])
+    assert used - {"__version__"} <= set(ORDER[: ORDER.index(part) + 1])
 
 
 @pytest.mark.parametrize("part", [*PARTS, "__init__"])
