@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from arraytree import impurity, metrics
     from arraytree.estimators.cart import DecisionTreeClassifier
     from arraytree.export.text import export_text
+    from arraytree.versions import show_versions
 
 __version__ = "0.1.0"
 
@@ -20,12 +21,14 @@ __all__ = [
     "impurity",
     "metrics",
     "set_config",
+    "show_versions",
 ]
 
 # Names load on first use, so that the metrics do not wait for scikit-learn.
 _HOMES = {
     "DecisionTreeClassifier": "estimators.cart",
     "export_text": "export.text",
+    "show_versions": "versions",
 }
 
 

@@ -1,10 +1,14 @@
+from importlib.util import find_spec
+
 import array_api_strict
 import pytest
+from support.devices import HAS_GPU
 
 import arraytree as at
-from arraytree.backend.spaces import HOST, Space
+from arraytree.backend.spaces import HOST, Space, workspace
 
 STRICT = Space(array_api_strict, array_api_strict.Device("device1"))
+SPACES = {"numpy": HOST, "strict": STRICT}
 ROUTES = {
     "portable": {"kernels": "never"},
     "kernels": {"kernels": "always"},
@@ -12,10 +16,19 @@ ROUTES = {
 }
 
 
-@pytest.fixture(params=["numpy", "strict"])
+if HAS_GPU:
+    SPACES["cupy"] = workspace(HOST, "cupy")
+    ROUTES["cupy"] = {"kernels": "never", "backend": "cupy"}
+    ROUTES["cupy kernels"] = {"kernels": "always", "backend": "cupy"}
+if find_spec("torch"):
+    SPACES["torch"] = workspace(HOST, "torch")
+    ROUTES["torch"] = {"kernels": "never", "backend": "torch"}
+
+
+@pytest.fixture(params=SPACES)
 def space(request):
     """Each place where arrays can live. ``space.put(array)`` moves test data there."""
-    return {"numpy": HOST, "strict": STRICT}[request.param]
+    return SPACES[request.param]
 
 
 @pytest.fixture(params=ROUTES)

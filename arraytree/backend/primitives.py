@@ -12,6 +12,9 @@ import numpy as np
 
 from arraytree.backend.spaces import Array, Space
 
+CROWDED_SLOTS = 1 << 15
+LONG_ROW = 1 << 15
+
 
 def scatter(target: Array, index: Array, values: Array, space: Space) -> Array:
     """``target[index] = values``, where no index repeats."""
@@ -25,6 +28,11 @@ def scatter(target: Array, index: Array, values: Array, space: Space) -> Array:
 def scatter_add(target: Array, index: Array, values: Array, space: Space) -> Array:
     """Add each of `values` to ``target[index]``. Integer sums are exact; float sums depend on the order."""
     xp = space.xp
+    if lanes := _lanes(target, index, space):
+        spread = scatter_add(
+            space.zeros(target.shape[0] * lanes, target.dtype), _in_lanes(index, lanes, space), values, space
+        )
+        return target + xp.sum(xp.reshape(spread, (-1, lanes)), axis=1, dtype=target.dtype)
     if _has_ufuncs(xp):
         xp.add.at(target, index, values)
         return target
@@ -44,6 +52,9 @@ def scatter_add(target: Array, index: Array, values: Array, space: Space) -> Arr
 def scatter_max(target: Array, index: Array, values: Array, space: Space) -> Array:
     """Raise ``target[index]`` to each of `values`, none of which is NaN."""
     xp = space.xp
+    if lanes := _lanes(target, index, space):
+        spread = scatter_max(xp.repeat(target, lanes), _in_lanes(index, lanes, space), values, space)
+        return xp.max(xp.reshape(spread, (-1, lanes)), axis=1)
     if _has_ufuncs(xp):
         xp.maximum.at(target, index, values)
         return target
@@ -70,6 +81,10 @@ def offsets(values: Array, space: Space) -> Array:
         sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1), np.int64)
         np.add.accumulate(values, axis=-1, dtype=np.int64, out=sums[..., 1:])
         return sums
+    if space.is_cuda and values.size:  # CuPy's fast scan takes no axis: sum all, then start each row afresh
+        running = xp.reshape(xp.cumsum(values, dtype=xp.int64), values.shape)
+        before = running[..., :1] - xp.astype(values[..., :1], xp.int64)
+        return xp.concat([before, running], axis=-1) - before
     return xp.cumulative_sum(xp.astype(values, xp.int64, copy=False), axis=-1, include_initial=True)
 
 
@@ -121,6 +136,29 @@ def segment_max(values: Array, edges: Array, space: Space) -> Array:
         return np.maximum.reduceat(values, edges[:-1])
     segment = repeat(space.arange(edges.shape[0] - 1), edges[1:] - edges[:-1], space)
     return scatter_max(values[edges[:-1]], segment, values, space)
+
+
+def argsort_rows(table: Array, space: Space) -> Array:
+    """An unstable argsort of each row of a 2-D array. CuPy has a radix sort only for one row at a time."""
+    if space.is_cuda and table.shape[1] >= LONG_ROW:
+        return space.xp.stack([space.xp.argsort(row) for row in table])
+    return space.xp.argsort(table, axis=1, stable=False)
+
+
+def _lanes(target: Array, index: Array, space: Space) -> int:
+    """How many copies of each slot to scatter into, or 0 to scatter directly.
+
+    On a GPU, atomic updates of one address run one at a time. So crowded slots are spread over lanes, which the
+    values take in turn, and reduced afterwards.
+    """
+    if space.is_host or not 0 < target.shape[0] <= CROWDED_SLOTS:
+        return 0
+    lanes = 2 * CROWDED_SLOTS // target.shape[0] + 1
+    return lanes if index.shape[0] > target.shape[0] * lanes else 0
+
+
+def _in_lanes(index: Array, lanes: int, space: Space) -> Array:
+    return space.xp.astype(index, space.xp.int64, copy=False) * lanes + space.arange(index.shape[0]) % lanes
 
 
 def _has_ufuncs(xp: Any) -> bool:

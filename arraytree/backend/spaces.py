@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import array_api_compat as compat
 import numpy as np
 
+from arraytree.backend.gpu import INSTALL_HINT
 from arraytree.config import setting
 
 Array: TypeAlias = Any  # an array of any array API library
@@ -23,6 +24,13 @@ class Space:
     @property
     def is_host(self) -> bool:
         return self.xp is np
+
+    @property
+    def is_cuda(self) -> bool:
+        return compat.is_cupy_namespace(self.xp)
+
+    def __hash__(self) -> int:
+        return hash(self.xp)  # CuPy's devices have no hash
 
     def put(self, array: Array) -> Array:
         """`array`, from any library, as an array of this space. One that is here already is not copied."""
@@ -68,6 +76,13 @@ def to_host(array: Array) -> HostArray:
     return np.from_dlpack(array) if is_foreign(array) else np.asarray(array)
 
 
+def all_to_host(arrays: tuple[Array, ...], space: Space) -> tuple[HostArray, ...]:
+    """Integer arrays of one shape, in a single read from the device."""
+    if space.is_host:
+        return arrays
+    return tuple(to_host(space.xp.stack([space.xp.astype(array, space.xp.int64) for array in arrays])))
+
+
 def home_of(**inputs: object) -> Space:
     """The space that the named inputs live in. Host data may come beside device data; two devices may not."""
     spaces = {name: _space_of(data) for name, data in inputs.items() if is_foreign(data)}
@@ -99,12 +114,17 @@ def _named(name: str, home: Space) -> Space:
     except ImportError as error:
         raise ImportError(
             f"backend={name!r} needs the package {name}, which could not be imported ({error}). "
-            "Install it, or use backend='numpy'."
+            f"{INSTALL_HINT if name == 'cupy' else 'Install it'}, or use backend='numpy'."
         ) from error
     try:
         space = _space_of(library.asarray([0]))
     except (AttributeError, TypeError) as error:
         raise ValueError(f"backend={name!r} is not an array API library; use 'numpy' or 'cupy'.") from error
+    except RuntimeError as error:
+        raise RuntimeError(
+            f"backend={name!r} found no device that it can use ({error}). Check that the machine has a GPU and a "
+            "driver new enough for this build (nvidia-smi shows both), or use backend='numpy'."
+        ) from error
     return home if home.xp is space.xp else space
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+from arraytree.backend.gpu import on_input_device
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, home_of, workspace
 from arraytree.backend.threads import Team
 from arraytree.columns import read_rows, read_target, read_training, read_weights
@@ -31,6 +32,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     def _policy(self, n_rows: int) -> Policy:
         raise NotImplementedError
 
+    @on_input_device
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. If this fails or is interrupted, the estimator stays as it was.
 
@@ -120,10 +122,23 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._was_loaded = True
+
+    def _prediction_space(self, home: Space) -> Space:
+        try:
+            return workspace(home, self.backend)
+        except (ImportError, RuntimeError):
+            if not vars(self).get("_was_loaded"):
+                raise
+            return workspace(home)  # a stored model predicts on any machine, whatever `backend` it was fitted with
+
+    @on_input_device
     def _answer(self, X: Any, kind: str) -> Array:
         tree = fitted_tree(self)
         home: Space = HOST if type(X) is np.ndarray else home_of(X=X)
-        space = workspace(home, self.backend)
+        space = self._prediction_space(home)
         table = read_rows(X, tree.schema, space, tree.used_features)
         answers = Predictor.of(tree).answers(table, kind, self.n_jobs)
         if space is home:

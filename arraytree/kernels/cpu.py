@@ -1,18 +1,15 @@
 """The engine for NumPy arrays: it prepares the arguments of the Numba kernels in `cpu_loops`."""
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 
 from arraytree.backend.spaces import HOST, Array, HostArray
 from arraytree.kernels import cpu_loops, cpu_sort
 from arraytree.kernels.compile import for_cpu
-from arraytree.kernels.formulas import TERMS
-from arraytree.kernels.layout import Block, Cases, Criterion, Level, Moves, Routes, Scan
+from arraytree.kernels.layout import Block, Cases, Level, Moves, Routes, Scan
 from arraytree.kernels.portable import Engine, Renumbered
+from arraytree.kernels.specialise import level_arrays, scan_constants
 
-_NO_INTS, _NO_INT32S, _NO_FLOATS = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0)
+_NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
 
 
 class CpuEngine(Engine):
@@ -25,9 +22,9 @@ class CpuEngine(Engine):
         return cpu_sort.sort(values, keep, row) or super().sort(values, keep, row, are_codes)
 
     def scan(self, block: Block, level: Level, bar: Array) -> Scan:
-        kernel = _scan_kernel(level.criterion, level.amount is not None, level.min_error_gain is not None)
-        inputs = (block[:4], level_arrays(level, _NO_INT32S, _NO_INTS, _NO_FLOATS), level.omits_lowest)
-        left = np.empty((1, level.totals.shape[1]), np.int64)
+        kernel = for_cpu(cpu_loops.scan, **scan_constants(level))
+        inputs = (block[:4], level_arrays(level), level.omits_lowest)
+        left = np.empty(level.totals.shape[1], np.int64)
         gain = np.empty(len(block.node))
         kernel(*inputs, _NO_INTS, bar, left, gain, _NO_INTS)
 
@@ -103,38 +100,3 @@ class CpuEngine(Engine):
             np.empty(n_segments, np.int64),
             np.empty(n_segments, np.int64),
         )
-
-
-def level_arrays(level: Level, no_slots: Array, no_amounts: Array, no_gains: Array) -> tuple[Any, ...]:
-    """A level as `scan_tile` takes it, with empty arrays for the parts that it will not read."""
-    return (
-        level.cases.slot if level.totals.shape[1] > 2 else no_slots,
-        no_amounts if level.amount is None else level.amount,
-        level.totals,
-        level.total,
-        level.size,
-        level.width,
-        level.second,
-        level.margin,
-        level.min_total,
-        no_gains if level.min_error_gain is None else level.min_error_gain,
-        level.min_size,
-    )
-
-
-def scan_constants(criterion: Criterion, weighted: bool, checks_errors: bool) -> dict[str, Any]:
-    """The globals of one specialisation of `scan_tiles`."""
-    return {
-        "term": TERMS[criterion][0],
-        "finish": TERMS[criterion][1],
-        "Running": np.float64 if weighted or criterion == Criterion.ENTROPY else np.int64,
-        "WEIGHTED": weighted,
-        "BY_ENTROPY": criterion == Criterion.ENTROPY,
-        "BY_ERRORS": criterion == Criterion.MISCLASSIFICATION,
-        "CHECKS_ERRORS": checks_errors,
-    }
-
-
-@cache
-def _scan_kernel(criterion: Criterion, weighted: bool, checks_errors: bool) -> Any:
-    return for_cpu(cpu_loops.scan, **scan_constants(criterion, weighted, checks_errors))

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from arraytree.backend.spaces import Array
-from arraytree.kernels.layout import CASE, NO_CUT, NO_GAIN
-from arraytree.kernels.list_tiles import cells_tile, count_left, mark_tile, move_tile
+from arraytree.kernels.layout import CASE
+from arraytree.kernels.list_tiles import cells_tile, count_left, move_tile
 from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, scan_tile
 from arraytree.kernels.walk_tiles import next_node
 
@@ -23,7 +23,7 @@ def scan(
     only means that less is skipped.
     """
     entries, edges, nodes, features = block
-    size, width, margin = level[4], level[5], level[7]
+    width, margin = level[5], level[7]
     settles = len(chosen) > 0
     for mode in range(SETTLE if settles else SCREEN, SETTLE + 1 if settles else MEASURE + 1):
         for i in range(len(chosen) if settles else len(nodes)):
@@ -32,18 +32,9 @@ def scan(
             top = bar[node] if settles else bar[node] - margin[node]
             if mode == MEASURE and (width[node] == 2 or gain[s] < top):  # two classes are screened exactly
                 continue
-            length, lowest = edges[s + 1] - edges[s], omits_lowest[features[s]]
-            partial = length < size[node]
-            best, first = NO_GAIN, NO_CUT
-            if partial or entries[edges[s]] >> 32 != entries[edges[s + 1] - 1] >> 32:
-                for downward in range(int(partial and lowest), 1 + int(partial)):
-                    for slot in range(width[node]):
-                        left[0, slot] = 0
-                    where = (edges[s], length, downward == 1, lowest, np.int64(0), length)
-                    top, ceiling, taken = scan_tile(entries, level, node, where, left, np.int64(0), top, mode)
-                    best = max(best, ceiling)
-                    if taken > 0:
-                        first = min(first, 2 * (length - taken) + 1 if downward else 2 * taken)
+            length, zero = edges[s + 1] - edges[s], np.int64(0)
+            segment, whole = (node, edges[s], length, omits_lowest[features[s]]), (zero, length, zero, zero + 1, zero)
+            top, best, first = scan_tile(entries, level, segment, whole, left, left, top, mode)
             if settles:
                 cut[i] = first
             else:
@@ -62,7 +53,9 @@ def cells(entries: Array, edges: Array, slots: Array, amounts: Array, cell_edges
 
 def mark(entries: Array, lo: Array, hi: Array, branch: Array, marks: Array) -> None:
     for i in range(len(lo)):
-        mark_tile(entries, lo[i], hi[i], branch[i] + 1, marks)
+        value = branch[i] + 1
+        for at in range(lo[i], hi[i]):
+            marks[np.uint64(entries[np.uint64(at)] & CASE)] = value
 
 
 def renumber(before: Any, marks: Array, plan: Any, cursor: Array, after: Any) -> Any:

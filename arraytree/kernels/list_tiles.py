@@ -1,4 +1,4 @@
-"""Loops over one stretch ``entries[lo:hi]`` of a list: summing its cells, marking its cases, moving it in two.
+"""Loops over one stretch ``entries[lo:hi]`` of a list: summing its cells, and moving it in two.
 
 The code keeps to what both Numba and ``cupyx.jit`` compile.
 """
@@ -35,11 +35,6 @@ def cells_tile(
     return cell
 
 
-def mark_tile(entries: Array, lo: int, hi: int, mark: int, marks: Array) -> None:
-    for i in range(lo, hi):
-        marks[np.uint64(entries[np.uint64(i)] & CASE)] = mark
-
-
 def count_left(entries: Array, lo: int, hi: int, new_case: Array, first_right: int) -> Any:
     count = np.int64(0)
     for i in range(lo, hi):
@@ -54,8 +49,8 @@ def move_tile(
     for i in range(lo, hi):
         entry = entries[np.uint64(i)]
         old = entry & CASE
-        case = np.int64(new_case[np.uint64(old)])
-        is_left = (case - first_right) >> 63  # every bit set, or none
-        out[np.uint64(right_at + ((left_at - right_at) & is_left))] = entry - old + case
+        renewed = np.int64(new_case[np.uint64(old)])
+        is_left = (renewed - first_right) >> 63  # every bit set, or none
+        out[np.uint64(right_at + ((left_at - right_at) & is_left))] = entry - old + renewed
         left_at -= is_left
         right_at += 1 + is_left

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import bincount, nonzero, offsets, ranges, repeat, run_edges, scatter
+from arraytree.backend.primitives import argsort_rows, bincount, nonzero, offsets, ranges, repeat, run_edges, scatter
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
 from arraytree.kernels.layout import (
@@ -46,11 +46,11 @@ class Engine:
         edges = space.arange(values.shape[0] + 1) * row.shape[0]
         if are_codes:
             entries = xp.astype(values, xp.int64) << 32 | space.arange(row.shape[0])
-            return xp.reshape(xp.sort(entries, axis=1, stable=False), (-1,)), edges
+            return xp.reshape(xp.take_along_axis(entries, argsort_rows(entries, space), axis=1), (-1,)), edges
         if keep is not None:
             keep = xp.take(keep, row, axis=1)
             values = xp.where(keep, values, xp.zeros_like(values))  # NaN sorts slowly, or to no certain place
-        order = xp.argsort(values, axis=1, stable=False)
+        order = argsort_rows(values, space)
         values = xp.take_along_axis(values, order, axis=1)
         entries = offsets(values[:, 1:] != values[:, :-1], space) << 32 | order
         if keep is None:

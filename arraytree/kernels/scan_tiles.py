@@ -7,9 +7,10 @@ sums. For a node with the values 1 2 5 and a missing one, ``?``:
     upward     1 | 2 5 ?     1 2 | 5 ?     1 2 5 | ?
     downward   ? 1 2 | 5     ? 1 | 2 5
 
-A *tile* is the steps ``lo + 1 .. hi`` of a pass, given the sums of the first `lo` entries in ``left[t]``, which it
-overwrites. On the CPU a tile is a whole pass. The code keeps to what both Numba and ``cupyx.jit`` compile. An
-unsigned index spares Numba's check for a negative one.
+A *tile* is the entries ``lo .. hi`` of a segment, which is cut into `n_tiles` of them: one on the CPU, many on a GPU.
+From `first_sum` on, `running` has the running sum of a (slots, tiles) table of the tiles' sums, and `left` has room
+for a (tiles, slots) one. The code keeps to what both Numba and ``cupyx.jit`` compile. An unsigned index spares
+Numba's check for a negative one.
 """
 
 from typing import Any
@@ -21,7 +22,7 @@ from arraytree.backend.spaces import Array
 from arraytree.kernels.formulas import LN2
 from arraytree.kernels.formulas import gini_finish as finish
 from arraytree.kernels.formulas import gini_term as term
-from arraytree.kernels.layout import CASE, NO_GAIN
+from arraytree.kernels.layout import CASE, NO_CUT, NO_GAIN
 
 # Set for each specialisation, as are `term` and `finish`.
 WEIGHTED = False
@@ -40,19 +41,44 @@ LONGEST_STRIDE = 1024
 TIE_STRIDE = 8
 
 
-def scan_tile(entries: Array, level: Any, node: int, where: Any, left: Array, t: Any, top: float, mode: int) -> Any:
-    """(the new `top`, a ceiling on the gains that reach it, the step that SETTLE chose or 0)."""
+def scan_tile(
+    entries: Array, level: Any, segment: Any, tile: Any, running: Array, left: Array, top: float, mode: Any
+) -> Any:
+    """Returns the new `top`, a ceiling on the gains that reach it, and the cut that SETTLE chose or NO_CUT."""
     slots, amounts, totals, total, size, width, second, margin, min_total, min_error_gain, min_size = level
-    start, length, downward, omits_lowest, lo, hi = where
-    # With missing values omitted, the last step down is the same split as the last step up.
-    last = min(length - 1 if downward and not omits_lowest else length, size[node] - min_size)
-    path = (start + length - 1 if downward else start, np.int64(-1 if downward else 1), length)
-    steps = (lo, min(hi, last), min_size)
-    goal = (total[node], min_total[node], margin[node], min_error_gain[node] if CHECKS_ERRORS else 0.0)
-    if width[node] == 2:
-        sums = (left[t, 0], left[t, 1], totals[node, 0], totals[node, 1])
-        return scan_two(entries, amounts, second[node], path, steps, goal, sums, top, mode)
-    return scan_many(entries, amounts, slots, path, steps, goal, left[t], totals[node], width[node], top, mode)
+    node, start, length, omits_lowest = segment
+    lo, hi, number, n_tiles, first_sum = tile
+    is_partial = length < size[node]
+    best = np.float64(NO_GAIN)
+    cut = np.int64(NO_CUT)
+    if not is_partial and is_tied(entries, start, start + length - 1):
+        return top, best, cut
+    goal = (total[node], min_total[node], margin[node], min_error_gain[node])
+    base = first_sum + number * width[node]
+    for downward in range(np.int64(is_partial and omits_lowest), np.int64(is_partial) + 1):
+        for slot in range(width[node]):
+            left[base + slot] = 0
+            if n_tiles > 1:
+                row = first_sum + slot * n_tiles
+                before = running[row + number] - running[row]
+                left[base + slot] = running[row + n_tiles] - running[row + number + 1] if downward else before
+        path = (start, np.int64(1), length)
+        steps = (lo, min(hi, size[node] - min_size), min_size)
+        if downward:
+            # With missing values omitted, the last step down is the same split as the last step up.
+            last = min(length - np.int64(not omits_lowest), size[node] - min_size)
+            path = (start + length - 1, np.int64(-1), length)
+            steps = (length - hi, min(length - lo, last), min_size)
+        if width[node] == 2:
+            two = (left[base], left[base + 1], totals[node, 0], totals[node, 1])
+            top, ceiling, taken = scan_two(entries, amounts, second[node], path, steps, goal, two, top, mode)
+        else:
+            many = (left, base, totals[node], width[node])
+            top, ceiling, taken = scan_many(entries, amounts, slots, path, steps, goal, many, top, mode)
+        best = max(best, ceiling)
+        if taken > 0:
+            cut = min(cut, 2 * (length - taken) + 1 if downward else 2 * taken)
+    return top, best, cut
 
 
 def scan_two(
@@ -141,33 +167,22 @@ def error_gain_two(a: Any, b: Any, total_a: int, total_b: int) -> Any:
 
 
 def scan_many(
-    entries: Array,
-    amounts: Array,
-    slots: Array,
-    path: Any,
-    steps: Any,
-    goal: Any,
-    left: Array,
-    totals: Array,
-    width: int,
-    top: float,
-    mode: int,
+    entries: Array, amounts: Array, slots: Array, path: Any, steps: Any, goal: Any, many: Any, top: float, mode: int
 ) -> Any:
     """Any number of classes. A gain takes a loop over them, so running sums first give a cheap estimate of it."""
     origin, direction, length = path
     lo, hi, min_size = steps
     total, min_total, _, min_error_gain = goal
-    sums = (np.int64(0), Running(0), Running(0))
+    left, base, totals, width = many
+    zero = np.int64(0)
+    sums = (zero, Running(zero), Running(zero))
     fixed = np.float64(0)
     for slot in range(width):
-        sums = with_more(sums, np.int64(0), left[slot], totals[slot])
+        sums = with_more(sums, zero, left[base + slot], totals[slot])
         fixed += np.float64(totals[slot]) * np.float64(totals[slot])
-    node = (
-        total,
-        1.0 / np.float64(total),
-        x_log_x(total) if BY_ENTROPY else fixed,
-        np.float64(hi - lo + width + 16) * 2e-15,
-    )
+    if BY_ENTROPY:
+        fixed = x_log_x(total)
+    node = (total, 1.0 / np.float64(total), fixed, np.float64(hi - lo + width + 16) * 2e-15)
     ceiling = np.float64(NO_GAIN)
     chosen = np.int64(0)
     taken = lo
@@ -175,7 +190,7 @@ def scan_many(
         at = origin + direction * taken
         if taken + TIE_STRIDE < hi and is_tied(entries, at, at + direction * TIE_STRIDE):
             for i in range(TIE_STRIDE):
-                sums = take_entry(entries[np.uint64(at + direction * i)], amounts, slots, left, totals, sums)
+                sums = take_entry(entries[np.uint64(at + direction * i)], amounts, slots, many, sums)
             taken += TIE_STRIDE
             continue
         stop = min(
@@ -183,7 +198,7 @@ def scan_many(
         )
         passes = False
         while taken < stop and not passes:
-            sums = take_entry(entries[np.uint64(at)], amounts, slots, left, totals, sums)
+            sums = take_entry(entries[np.uint64(at)], amounts, slots, many, sums)
             taken += 1
             rough, slack, scale = estimate(sums, node)
             passes = BY_ERRORS or rough + slack >= top * scale
@@ -198,8 +213,8 @@ def scan_many(
             top = max(top, (rough - slack) / scale)
             ceiling = max(ceiling, (rough + slack) / scale)
             continue
-        gain = gain_many(left, totals, width, taken_total, total)
-        if gain < top or (CHECKS_ERRORS and error_gain_many(left, totals, width, total) < min_error_gain):
+        gain = gain_many(many, taken_total, total)
+        if gain < top or (CHECKS_ERRORS and error_gain_many(many, total) < min_error_gain):
             continue
         ceiling = gain
         if mode != SETTLE:
@@ -211,12 +226,13 @@ def scan_many(
     return top, ceiling, chosen
 
 
-def take_entry(entry: int, amounts: Array, slots: Array, left: Array, totals: Array, sums: Any) -> Any:
-    slot = np.uint64(slots[np.uint64(entry & CASE)])
-    before = left[slot]
+def take_entry(entry: int, amounts: Array, slots: Array, many: Any, sums: Any) -> Any:
+    left, base, totals, _ = many
+    slot = np.int64(slots[np.uint64(entry & CASE)])
+    before = left[np.uint64(base + slot)]
     amount = amount_of(amounts, entry)
-    left[slot] = before + amount
-    return with_more(sums, before, amount, totals[slot])
+    left[np.uint64(base + slot)] = before + amount
+    return with_more(sums, before, amount, totals[np.uint64(slot)])
 
 
 def with_more(sums: Any, before: Any, amount: Any, total: int) -> Any:
@@ -252,24 +268,28 @@ def is_tied(entries: Array, at: Any, other: Any) -> Any:
     return (entries[np.uint64(at)] ^ entries[np.uint64(other)]) >> 32 == 0
 
 
-def gain_many(left: Array, totals: Array, width: int, taken: Any, total: int) -> Any:
+def gain_many(many: Any, taken: Any, total: int) -> Any:
     if BY_ERRORS:
-        return error_gain_many(left, totals, width, total)
+        return error_gain_many(many, total)
+    left, base, totals, width = many
     terms = np.float64(0)
     for slot in range(width):
-        right = totals[slot] - left[slot]
-        others_left = np.float64(taken - left[slot])
-        terms += term(np.float64(left[slot]), np.float64(right), others_left, np.float64(total - taken - right))
+        ours = left[base + slot]
+        theirs = totals[slot] - ours
+        terms += term(
+            np.float64(ours), np.float64(theirs), np.float64(taken - ours), np.float64(total - taken - theirs)
+        )
     return finish(max(terms, -terms), np.float64(taken), np.float64(total - taken))
 
 
-def error_gain_many(left: Array, totals: Array, width: int, total: int) -> Any:
+def error_gain_many(many: Any, total: int) -> Any:
+    left, base, totals, width = many
     most_left = np.int64(0)
     most_right = np.int64(0)
     most = np.int64(0)
     for slot in range(width):
-        most_left = max(most_left, left[slot])
-        most_right = max(most_right, totals[slot] - left[slot])
+        most_left = max(most_left, left[base + slot])
+        most_right = max(most_right, totals[slot] - left[base + slot])
         most = max(most, totals[slot])
     return np.float64(most_left + most_right - most) / np.float64(total)
 
@@ -279,4 +299,6 @@ def x_log_x(x: Any) -> Any:
 
 
 def amount_of(amounts: Array, entry: int) -> Any:
-    return amounts[np.uint64(entry & CASE)] if WEIGHTED else np.int64(1)
+    if WEIGHTED:
+        return amounts[np.uint64(entry & CASE)]
+    return np.int64(1)

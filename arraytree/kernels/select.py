@@ -16,11 +16,17 @@ def choose_engine(space: Space, job: str, work: int) -> Engine:
     kernels = setting("kernels")
     if kernels == "auto":
         _work_seen[job] += work
+        # The CUDA kernels have yet to pass the tests on a GPU, so they run only when asked for.
         kernels = "always" if space.is_host and _work_seen[job] >= BREAK_EVEN else "never"
     if kernels == "never":
         return Engine(space)
-    if not space.is_host:
-        raise ValueError(f"kernels='always' was set, but there are no kernels for {space}; use kernels='auto'.")
-    from arraytree.kernels.cpu import CpuEngine
+    if space.is_host:
+        from arraytree.kernels.cpu import CpuEngine
 
-    return CpuEngine()
+        return CpuEngine()
+    if space.is_cuda:
+        from arraytree.kernels.cuda import launch
+        from arraytree.kernels.tiled import TiledEngine
+
+        return TiledEngine(space, launch)
+    raise ValueError(f"kernels='always' was set, but there are no kernels for {space}; use kernels='auto'.")

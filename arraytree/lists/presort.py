@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arraytree.backend.gpu import widen_subnormals
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.backend.threads import Team
 from arraytree.kernels.layout import Block
@@ -57,6 +58,8 @@ def presort(
 
 
 def _transposed(values: Array, space: Space) -> Array:
+    if space.is_cuda:
+        return widen_subnormals(values.T, space.xp)
     if not space.is_host or values.T.flags.c_contiguous:
         return values.T
     out = np.empty(values.shape[::-1], values.dtype)

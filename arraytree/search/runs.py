@@ -1,7 +1,7 @@
 """A categorical block, summed: one *run* for each level that occurs in a segment."""
 
 from arraytree.backend.primitives import offsets, repeat, run_edges, scatter_add
-from arraytree.backend.spaces import Array, to_host
+from arraytree.backend.spaces import Array, all_to_host
 from arraytree.kernels.layout import CASE, Block, Level
 from arraytree.kernels.portable import Engine
 from arraytree.search.splits import HEAVIEST, Splits
@@ -47,6 +47,9 @@ class Runs:
         """Note in `splits` that these runs, which are whole segments, take these branches."""
         block, lo = self._block, self.edges[run]
         splits.marks = self._engine.mark(block.entries, lo, self.edges[run + 1], branch, splits.marks)
-        node = to_host(block.node[self.segment[run]])
-        splits.feature[node], splits.missing_branch[node] = to_host(block.feature[self.segment[run]]), HEAVIEST
-        splits.levels.append((node, to_host(block.entries[lo] >> 32), to_host(branch)))
+        segment = self.segment[run]
+        parts = (block.node[segment], block.feature[segment], block.entries[lo] >> 32, branch)
+        node, feature, level, branch = all_to_host(parts, self._engine.space)
+        splits.feature[node], splits.missing_branch[node] = feature, HEAVIEST
+        splits.n_branches[node] = 2
+        splits.levels.append((node, level, branch))

@@ -52,7 +52,6 @@ def offer_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> Offer
             apart = (place[run] < cut & CASE) != (place[first] < cut & CASE)
             branch = xp.where(cut >> 32 == order + 1, xp.astype(apart, xp.int64), branch)
         runs.assign(run, branch, splits)
-        splits.n_branches[to_host(block.node[segments])] = 2
 
     return Offer(block, scan.gain, accept)
 

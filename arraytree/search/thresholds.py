@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arraytree.backend.spaces import Array, to_host
+from arraytree.backend.spaces import Array, all_to_host
 from arraytree.kernels.layout import CASE, Block, Level
 from arraytree.lists.memory import Lists
 from arraytree.search.splits import HEAVIEST, NO_ROW, Offer, Splits
@@ -24,7 +24,7 @@ def offer_thresholds(block: Block, level: Level, bar: Array, lists: Lists) -> Of
         below = level.cases.row[block.entries[xp.maximum(at - 1, lo)] & CASE]
         above = level.cases.row[block.entries[xp.minimum(at, hi - 1)] & CASE]
         parts = (block.node[segments], block.feature[segments], cut, hi - lo, below, above)
-        node, feature, cut, length, below, above = map(to_host, parts)
+        node, feature, cut, length, below, above = all_to_host(parts, level.cases.space)
         splits.feature[node], splits.n_branches[node] = feature, 2
         splits.rest[node] = rest = ~cut & 1
         saw_missing = (length < level.cases.sizes[node]) & ~lists.facts.omits_lowest[feature]

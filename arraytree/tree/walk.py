@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arraytree.backend.gpu import SMALLEST_NORMAL, widen_subnormals
 from arraytree.backend.spaces import Array, HostArray, Space
 from arraytree.backend.threads import Team
 from arraytree.config import thread_count
@@ -48,6 +49,9 @@ class Walker:
         space, n_rows = table.space, table.n_rows
         if self.tree.node_count == 1 or n_rows == 0:
             return _looked_up(answer, space.zeros(n_rows), space)
+        if space.is_cuda and (abs(self.tree.cut) < SMALLEST_NORMAL).any():
+            slabs = (slab._replace(values=widen_subnormals(slab.values, space.xp)) for slab in table.slabs)
+            table = table._replace(slabs=tuple(slabs))
         plan, depth = self._plan(table), self.tree.max_depth
         engine = choose_engine(space, "predict", (n_rows + STEP_COST // 4) * min(depth, 32))
 

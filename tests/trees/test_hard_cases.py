@@ -30,6 +30,7 @@ def fit(X, y, weight=None, **params):
         column([1, np.nextafter(1, 2)]),
         column([1, np.nextafter(np.float32(1), 2)], np.float32),
         column([0, 5e-324]),
+        column([1e-45, 3e-45], np.float32),
         column([2**60, 2**60 + 1]),
         column([BIGGEST - 1, BIGGEST]),
         column([-BIGGEST - 1, BIGGEST]),
@@ -211,7 +212,10 @@ def test_log_probabilities():
 
 
 def test_a_deep_tree(route):
-    n_rows = {"kernels": 10_000, "portable": 1500, "strict": 30}[route]
+    n_rows = {
+        "kernels": 10_000,
+        "portable": 1500,
+    }.get(route, 30)
     X, y = column(range(n_rows)), np.arange(n_rows) % 2
     model = pickle.loads(pickle.dumps(copy.deepcopy(fit(X, y))))
     assert model.get_depth() == n_rows - 1

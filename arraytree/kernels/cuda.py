@@ -1,0 +1,34 @@
+"""Compiles the kernels of `thread_loops` with ``cupyx.jit``, and launches them on CuPy's current device and stream."""
+
+import warnings
+from functools import cache, partial
+from typing import Any
+
+import cupy
+from cupyx import jit
+from cupyx.jit import _cuda_types
+
+from arraytree.kernels.compile import bind
+
+THREADS_IN_BLOCK = 128
+
+# The tile functions pass tuples. cupyx.jit translates those, but its type for them lacks the hash that it needs to
+# look up a callee.
+if _cuda_types.Tuple.__hash__ is None:
+    _cuda_types.Tuple.__hash__ = lambda self: hash(tuple(self.types))
+
+
+def launch(kernel: Any, constants: dict[str, Any], n_threads: int, args: tuple[Any, ...]) -> None:
+    if n_threads:
+        grid = (-(-n_threads // THREADS_IN_BLOCK),)
+        for_cuda(kernel, **constants)(grid, (THREADS_IN_BLOCK,), (0, n_threads, *args))
+
+
+@cache
+def for_cuda(kernel: Any, **constants: Any) -> Any:
+    # The default mode would make float32 and int32 of the literals.
+    wrap = partial(jit.rawkernel, mode="numpy")
+    names = {"jit": jit, "log": cupy.log, "log1p": cupy.log1p} | constants
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "cupyx.jit.rawkernel is experimental", FutureWarning)
+        return wrap()(bind(kernel, wrap(device=True), "cuda", names))

@@ -1,0 +1,145 @@
+"""The GPU's kernels. Each thread runs the tile functions over one tile, so the threads may run in any order.
+
+A kernel's first arguments are the number of its first thread and the number of threads; outputs come last. Tile t
+is the ``t - first_tile[s]``-th stretch of TILE entries of segment ``s = tile_segment[t]``.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from arraytree.backend.spaces import Array
+from arraytree.kernels.layout import CASE
+from arraytree.kernels.list_tiles import cells_tile, count_left, move_tile
+from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, amount_of, scan_tile
+from arraytree.kernels.walk_tiles import next_node
+
+TILE = 64
+jit: Any = None  # cupyx.jit, once bound for CUDA
+
+
+def thread_index() -> Any:
+    return np.int64(jit.blockIdx.x) * np.int64(jit.blockDim.x) + np.int64(jit.threadIdx.x)
+
+
+def span(t: Any, s: Any, edges: Array, first_tile: Array) -> Any:
+    lo = edges[s] + (t - first_tile[s]) * TILE
+    return lo, min(lo + TILE, edges[s + 1])
+
+
+# fmt: off
+def add_up(
+    first: int, count: int,
+    entries: Array, edges: Array, nodes: Array, tile_segment: Array, first_tile: Array, first_sum: Array,
+    slots: Array, amounts: Array, width: Array, second: Array,
+    sums: Array,
+) -> None:
+    """Add each tile's amounts to `sums`, which holds a (slots, tiles) table for each segment, from `first_sum` on."""
+    t = first + thread_index()
+    if t < count:
+        s = tile_segment[t]
+        lo, hi = span(t, s, edges, first_tile)
+        n_tiles = first_tile[s + 1] - first_tile[s]
+        for i in range(lo, hi):
+            own = entries[i] & CASE
+            slot = np.int64(own >= second[nodes[s]])
+            if width[nodes[s]] > 2:
+                slot = np.int64(slots[own])
+            sums[first_sum[s] + slot * n_tiles + t - first_tile[s]] += amount_of(amounts, entries[i])
+
+
+def scan(
+    first: int, count: int,
+    entries: Array, edges: Array, nodes: Array, tile_segment: Array, first_tile: Array, first_sum: Array,
+    features: Array, omits_lowest: Array, running: Array,
+    slots: Array, amounts: Array, totals: Array, total: Array, size: Array, width: Array, second: Array,
+    margin: Array, min_total: Array, min_error_gain: Array, min_size: int,
+    settles: bool, chosen: Array, bar: Array, left: Array,
+    gain: Array, cut: Array,
+) -> None:
+    """Each tile's `gain`; or, if it `settles`, the first `cut` of each `chosen` tile that gains its node's `bar`.
+
+    `running` is the running sum of `add_up`'s sums. Threads share `bar` without a lock, as on the CPU.
+    """
+    i = first + thread_index()
+    if i < count:
+        t = i
+        if settles:
+            t = chosen[i]
+        s = tile_segment[t]
+        node = nodes[s]
+        lo, hi = span(t, s, edges, first_tile)
+        level = (slots, amounts, totals, total, size, width, second, margin, min_total, min_error_gain, min_size)
+        segment = (node, edges[s], edges[s + 1] - edges[s], omits_lowest[features[s]])
+        tile = (lo - edges[s], hi - edges[s], t - first_tile[s], first_tile[s + 1] - first_tile[s], first_sum[s])
+        top = bar[node]
+        mode = np.int64(SETTLE)
+        if not settles:
+            top -= margin[node]
+            mode = np.int64(SCREEN)
+        while True:
+            top, ceiling, lowest = scan_tile(entries, level, segment, tile, running, left, top, mode)
+            if mode != SCREEN or width[node] == 2 or ceiling < top:
+                break
+            mode = np.int64(MEASURE)
+            top -= margin[node]
+        if settles:
+            cut[i] = lowest
+        else:
+            gain[t] = ceiling
+            if top > bar[node]:
+                bar[node] = top
+
+
+def cells(
+    first: int, count: int,
+    entries: Array, edges: Array, tile_segment: Array, first_tile: Array, slots: Array, amounts: Array,
+    fills: bool, cell: Array, cell_edges: Array, sums: Array,
+) -> None:
+    """Count each tile's cells into `cell`; or, if it `fills`, write them from number ``cell[t]`` on."""
+    t = first + thread_index()
+    if t < count:
+        lo, hi = span(t, tile_segment[t], edges, first_tile)
+        cell[t] = cells_tile(entries, slots, amounts, lo, hi, cell[t], fills, cell_edges, sums)
+
+
+def count_sides(
+    first: int, count: int,
+    entries: Array, edges: Array, tile_segment: Array, first_tile: Array, new_case: Array, first_right: Array,
+    n_left: Array,
+) -> None:
+    t = first + thread_index()
+    if t < count:
+        lo, hi = span(t, tile_segment[t], edges, first_tile)
+        n_left[t] = count_left(entries, lo, hi, new_case, first_right[tile_segment[t]])
+
+
+def move(
+    first: int, count: int,
+    entries: Array, edges: Array, tile_segment: Array, first_tile: Array, new_case: Array, first_right: Array,
+    lefts: Array, starts: Array,
+    out: Array,
+) -> None:
+    """`lefts` is the running sum of `count_sides`. Segment s's two sides begin at ``starts[2 * s]`` and the next."""
+    t = first + thread_index()
+    if t < count:
+        s = tile_segment[t]
+        lo, hi = span(t, s, edges, first_tile)
+        before = lefts[t] - lefts[first_tile[s]]
+        right_at = starts[2 * s + 1] + lo - edges[s] - before
+        move_tile(entries, lo, hi, new_case, first_right[s], starts[2 * s] + before, right_at, out)
+
+
+def walk(
+    first: int, count: int,
+    matrix: Array, threshold: Array, links: Array, key_edges: Array, keys: Array, key_branch: Array,
+    other_branch: Array,
+    out: Array,
+) -> None:
+    row = first + thread_index()
+    if row < count:
+        node = np.int64(0)
+        while links[node] >> 32 != node:
+            node = next_node(matrix, row, node, (threshold, links, key_edges, keys, key_branch, other_branch))
+        out[row] = node
+# fmt: on

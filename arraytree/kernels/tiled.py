@@ -1,0 +1,97 @@
+"""The GPU's way through the loops: kernels work on independent tiles, and array code sums between them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from arraytree.backend.primitives import nonzero, offsets, repeat
+from arraytree.backend.spaces import Array, Space
+from arraytree.kernels import thread_loops
+from arraytree.kernels.gains import Shortlist, near_best
+from arraytree.kernels.layout import Block, Level, Moves, Routes, Scan
+from arraytree.kernels.portable import Engine
+from arraytree.kernels.specialise import level_arrays, scan_constants
+
+# (a kernel of `thread_loops`, the constants of its specialisation, the number of threads, its other arguments)
+Launch = Callable[[Any, dict[str, Any], int, tuple[Any, ...]], None]
+
+
+class TiledEngine(Engine):
+    def __init__(self, space: Space, launch: Launch) -> None:
+        super().__init__(space)
+        self.room *= 4  # the kernels need few temporary arrays
+        self._launch = launch
+
+    def scan(self, block: Block, level: Level, bar: Array) -> Scan:
+        space, xp = self.space, self.space.xp
+        tile_segment, first_tile = self._tiles(block)
+        n_tiles = tile_segment.shape[0]
+        first_sum = offsets((first_tile[1:] - first_tile[:-1]) * level.width[block.node], space)
+        tiles = (*block[:3], tile_segment, first_tile, first_sum)
+        arrays, constants = level_arrays(level), scan_constants(level)
+        sums = space.zeros(int(first_sum[-1]))
+        weighted = {"WEIGHTED": constants["WEIGHTED"]}
+        self._launch(thread_loops.add_up, weighted, n_tiles, (*tiles, *arrays[:2], level.width, level.second, sums))
+
+        inputs = (*tiles, block.feature, level.omits_lowest, offsets(sums, space), *arrays)
+        gain, unused = space.zeros(n_tiles, xp.float64), space.zeros(1)
+        self._launch(thread_loops.scan, constants, n_tiles, (*inputs, False, unused, bar, sums, gain, unused))
+        hopeful = near_best(gain, block.node[tile_segment], level)
+        shortlist = Shortlist(tile_segment[hopeful], hopeful, gain[hopeful])
+
+        def first_cuts(segments: Array, floor: Array) -> Array:
+            cut = space.zeros(hopeful.shape[0])
+            outputs = (True, hopeful, floor, sums, shortlist.gain, cut)
+            self._launch(thread_loops.scan, constants, hopeful.shape[0], (*inputs, *outputs))
+            return shortlist._replace(cut=cut).scan(block.node, space).first_cuts(segments, floor)
+
+        return Scan(shortlist.scan(block.node, space).gain, first_cuts)
+
+    def cells(self, block: Block, level: Level) -> tuple[Array, Array]:
+        space = self.space
+        tiles, unused = self._tiles(block), space.zeros(1)
+        inputs = (*block[:2], *tiles, level.cases.slot, unused if level.amount is None else level.amount)
+        constants, n_tiles = {"WEIGHTED": level.amount is not None}, tiles[0].shape[0]
+        counts = space.zeros(n_tiles)
+        self._launch(thread_loops.cells, constants, n_tiles, (*inputs, False, counts, unused, unused))
+        first_cell = offsets(counts, space)
+        n_cells = int(first_cell[-1])
+        edges, sums = space.full(n_cells + 1, block.entries.shape[0]), space.zeros(n_cells)
+        self._launch(thread_loops.cells, constants, n_tiles, (*inputs, True, first_cell, edges, sums))
+        return edges, sums
+
+    def partition(self, block: Block, moves: Moves) -> Block:
+        if moves.most_branches > 2 or moves.copies is not None:
+            return super().partition(block, moves)
+        space, xp = self.space, self.space.xp
+        splits = moves.n_branches > 0
+        children = np.where(splits, moves.first_child, 0)[:, None] + np.arange(2)  # (nodes, 2)
+        child = xp.reshape(xp.take(space.put(children), block.node, axis=0), (-1,))  # (2 * segments,)
+        is_open = xp.reshape(xp.take(space.put(moves.is_open[children] & splits[:, None]), block.node, axis=0), (-1,))
+        tile_segment, first_tile = self._tiles(block)
+        n_tiles, first_right = tile_segment.shape[0], space.put(moves.after.edges[children[:, 1]])[block.node]
+        inputs = (*block[:2], tile_segment, first_tile, moves.new_case, first_right)
+        counts = space.zeros(n_tiles)
+        self._launch(thread_loops.count_sides, {}, n_tiles, (*inputs, counts))
+
+        lefts = offsets(counts, space)
+        n_left = lefts[first_tile[1:]] - lefts[first_tile[:-1]]
+        size = xp.reshape(xp.stack([n_left, block.edges[1:] - block.edges[:-1] - n_left], axis=1), (-1,))
+        # What is dropped goes behind what is kept.
+        kept, dropped = offsets(xp.where(is_open, size, 0), space), offsets(xp.where(is_open, 0, size), space)
+        starts, out = xp.where(is_open, kept[:-1], kept[-1] + dropped[:-1]), xp.empty_like(block.entries)
+        self._launch(thread_loops.move, {}, n_tiles, (*inputs, lefts, starts, out))
+        sides = nonzero(is_open & (size > 0), space)
+        edges = xp.concat([kept[sides], kept[-1:]])
+        return Block(out[: int(kept[-1])], edges, child[sides], block.feature[sides // 2], block.categorical)
+
+    def walk(self, matrix: Array, routes: Routes) -> Array:
+        out = self.space.zeros(matrix.shape[0])
+        self._launch(thread_loops.walk, {"LOOKS_UP": routes.key.shape[0] > 0}, out.shape[0], (matrix, *routes, out))
+        return out
+
+    def _tiles(self, block: Block) -> tuple[Array, Array]:
+        """Each tile's segment, and the (segments + 1,) first tile of each segment."""
+        n_tiles = (block.edges[1:] - block.edges[:-1] + thread_loops.TILE - 1) // thread_loops.TILE
+        return repeat(self.space.arange(n_tiles.shape[0]), n_tiles, self.space), offsets(n_tiles, self.space)

@@ -1,0 +1,129 @@
+"""The errors and device handling around CuPy, and what crosses between a device and the host."""
+
+import pickle
+import sys
+from types import SimpleNamespace
+
+import array_api_strict
+import numpy as np
+import pytest
+from support.devices import HAS_GPU, cupy
+
+import arraytree as at
+from arraytree.backend import primitives
+from arraytree.backend.gpu import on_input_device, widen_subnormals
+from arraytree.backend.spaces import Space, to_host
+
+X, Y = np.array([[0.0], [1.0]]), np.array([0, 1])
+DEVICE = Space(array_api_strict, array_api_strict.Device("device1"))
+
+
+def uninstall(name, monkeypatch):
+    at.DecisionTreeClassifier().fit(X, Y).predict(X)  # imports all else that is needed
+    monkeypatch.delitem(sys.modules, name, raising=False)
+    monkeypatch.setattr(sys, "path", [])
+
+
+def test_missing_library_says_what_to_install(monkeypatch):
+    uninstall("cupy", monkeypatch)
+    model = at.DecisionTreeClassifier(backend="cupy")
+    with pytest.raises(ImportError, match=r"cuda12.*cuda13.*backend='numpy'"):
+        model.fit(X, Y)
+    assert not hasattr(model, "tree_")
+
+
+@pytest.mark.skipif(cupy is None or HAS_GPU, reason="needs CuPy without a GPU")
+def test_missing_driver_is_named():
+    with at.config_context(backend="cupy"):
+        for call in (lambda: at.DecisionTreeClassifier().fit(X, Y), lambda: at.metrics.accuracy_score(Y, Y)):
+            with pytest.raises(RuntimeError, match=r"no device.*driver.*backend='numpy'"):
+                call()
+
+
+@pytest.mark.skipif(cupy is None, reason="needs CuPy's error type")
+def test_running_out_of_device_memory_says_the_way_out(monkeypatch):
+    def run_out(*_):
+        raise cupy.cuda.memory.OutOfMemoryError(1 << 40, 0)
+
+    model = at.DecisionTreeClassifier().fit(X, Y)
+    before = model.tree_
+    monkeypatch.setattr("arraytree.estimators.base.grow", run_out)
+    with pytest.raises(MemoryError, match=r"GPU ran out of memory.*backend='numpy'") as caught:
+        model.fit(X, Y)
+    assert model.tree_ is before
+    assert caught.value.__context__ is None
+
+
+def test_the_arguments_device_becomes_current(monkeypatch):
+    entered = []
+
+    class Device:
+        def __init__(self, number):
+            self.id = number
+
+        def __enter__(self):
+            entered.append(self.id)
+
+        def __exit__(self, *_):
+            entered.pop()
+
+    class Array:
+        device = Device(3)
+
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=Array, cuda=SimpleNamespace(Device=Device)))
+    current = on_input_device(lambda *_, **__: list(entered))
+    assert (current(X), current(X, Array()), current(y=Array()), entered) == ([], [3], [3], [])
+
+
+def test_arrays_on_two_devices_are_refused():
+    other = Space(array_api_strict, array_api_strict.Device("device2"))
+    with pytest.raises(ValueError, match=r"different devices: X is in .*device1.*y is in .*device2"):
+        at.DecisionTreeClassifier().fit(DEVICE.put(X), other.put(Y))
+
+
+def test_a_model_fitted_through_a_backend_predicts_where_that_is_absent(monkeypatch):
+    stored = pickle.dumps(at.DecisionTreeClassifier(backend="array_api_strict").fit(X, Y))
+    uninstall("array_api_strict", monkeypatch)
+    model = pickle.loads(stored)
+    assert model.predict(X).tolist() == [0, 1]
+    with pytest.raises(ImportError, match="array_api_strict"):
+        model.fit(X, Y)
+
+
+def test_only_per_node_results_cross_to_the_host(monkeypatch):
+    rng = np.random.default_rng(0)
+    table = np.column_stack([rng.normal(size=3000), rng.integers(0, 4, 3000), rng.random(3000) < 0.2])
+    table[::7, 0] = np.nan
+    table, y, weight = map(DEVICE.put, (table, rng.integers(0, 3, 3000), rng.random(3000)))
+    sizes, read = [], np.from_dlpack
+    monkeypatch.setattr(np, "from_dlpack", lambda array: sizes.append(array.size) or read(array))
+    model = at.DecisionTreeClassifier(max_depth=3, categorical_features=[1]).fit(table, y, weight)
+    at.metrics.f1_score(y, model.predict(table), average="macro", sample_weight=weight)
+    assert 0 < max(sizes) < 100
+
+
+def test_subnormal_values_are_rebuilt_from_their_bits():
+    values = np.array([[1e-45, -3e-42], [-0.0, 1.1e-38], [np.inf, 0.1]], np.float32).T
+    assert widen_subnormals(values, np).tolist() == values.tolist()
+    assert (widen_subnormals(values, np).dtype, widen_subnormals(values[:, 2], np).dtype) == (np.float64, np.float32)
+
+
+def test_crowded_slots_are_spread_over_lanes(monkeypatch):
+    monkeypatch.setattr(primitives, "CROWDED_SLOTS", 8)
+    rng = np.random.default_rng(0)
+    index, values = rng.integers(0, 3, 200), rng.integers(-50, 50, 200)
+    assert primitives._lanes(np.zeros(4), index, DEVICE) > 1
+    arrays = [DEVICE.put(array) for array in (np.full(4, 7), index, values)]
+    assert to_host(primitives.scatter_add(*arrays, DEVICE)).tolist() == [7 + values[index == i].sum() for i in range(4)]
+    assert to_host(primitives.scatter_max(*arrays, DEVICE)).tolist() == [
+        max([7, *values[index == i]]) for i in range(4)
+    ]
+
+
+def test_show_versions(capsys):
+    with at.config_context(kernels="never"):
+        at.show_versions()
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["numpy", np.__version__] in lines
+    assert ["kernels", "never"] in lines
+    assert any(line[0] == ("cuda:0" if HAS_GPU else "cuda") for line in lines)

@@ -1,0 +1,35 @@
+"""The GPU's engine without a GPU: its kernels compiled by Numba, and their threads run one by one in random order."""
+
+import numpy as np
+
+from arraytree.backend.spaces import HOST
+from arraytree.kernels.compile import for_cpu
+from arraytree.kernels.tiled import TiledEngine
+
+kernel = None  # set for each specialisation
+
+
+def run_threads(order, args):
+    for thread in order:
+        kernel(thread, len(order), *args)
+
+
+def no_offset():
+    return 0
+
+
+def simulated_gpu(seen=None):
+    """An engine for NumPy arrays. It adds each launch to the list `seen`."""
+    rng = np.random.default_rng(0)
+
+    def launch(kernel, constants, n_threads, args):
+        if seen is not None:
+            seen.append((kernel, constants, args))
+        for_cpu(run_threads, kernel=kernel, thread_index=no_offset, **constants)(rng.permutation(n_threads), args)
+
+    return TiledEngine(HOST, launch)
+
+
+def use_engine(monkeypatch, engine):
+    """Make ``kernels="always"`` mean `engine` for NumPy arrays."""
+    monkeypatch.setattr("arraytree.kernels.cpu.CpuEngine", lambda: engine)
