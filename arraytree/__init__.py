@@ -8,13 +8,19 @@ from arraytree.config import config_context, get_config, set_config
 if TYPE_CHECKING:
     from arraytree import impurity, metrics
     from arraytree.estimators.cart import DecisionTreeClassifier
+    from arraytree.estimators.classic import C45Classifier, HuntClassifier, ID3Classifier
+    from arraytree.export.candidates import candidate_splits
     from arraytree.export.text import export_text
     from arraytree.versions import show_versions
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "C45Classifier",
     "DecisionTreeClassifier",
+    "HuntClassifier",
+    "ID3Classifier",
+    "candidate_splits",
     "config_context",
     "export_text",
     "get_config",
@@ -27,6 +33,10 @@ __all__ = [
 # Names load on first use, so that the metrics do not wait for scikit-learn.
 _HOMES = {
     "DecisionTreeClassifier": "estimators.cart",
+    "C45Classifier": "estimators.classic",
+    "HuntClassifier": "estimators.classic",
+    "ID3Classifier": "estimators.classic",
+    "candidate_splits": "export.candidates",
     "export_text": "export.text",
     "show_versions": "versions",
 }

@@ -12,7 +12,8 @@ import numpy as np
 
 from arraytree.backend.spaces import Array, Space
 
-CROWDED_SLOTS = 1 << 15
+FEW_UPDATES = 1 << 10
+MOST_LANE_SLOTS = 1 << 17  # all lanes together stay in a GPU's cache
 LONG_ROW = 1 << 15
 
 
@@ -100,9 +101,30 @@ def repeat(values: Array, counts: Array, space: Space) -> Array:
     return values.repeat(counts, -1) if space.is_host else space.xp.repeat(values, counts, axis=-1)
 
 
+def take_rows(table: Array, index: Array, space: Space) -> Array:
+    """``table[index]``, for any number of axes. NumPy's own ``take`` first copies a table that is not row-major."""
+    if not space.is_host:
+        return space.xp.take(table, index, axis=0)
+    return table.take(index, axis=0) if table.flags.c_contiguous else table[index]
+
+
 def nonzero(mask: Array, space: Space) -> Array:
     """The positions where `mask` is true."""
     return mask.nonzero()[0] if space.is_host else space.xp.nonzero(mask)[0]
+
+
+def comparable(values: Array) -> Array:
+    """Values that order as `values` do. PyTorch can store wide unsigned integers, but not compare them."""
+    if not compat.is_torch_array(values) or values.dtype.is_signed or values.dtype.itemsize == 1:
+        return values
+    return values.long() ^ -(1 << 63) if values.dtype.itemsize == 8 else values.long()
+
+
+def searchsorted(ladder: Array, values: Array, space: Space, side: str = "left") -> Array:
+    """The standard's function, for any strides and integer dtype."""
+    if compat.is_torch_array(values):
+        ladder, values = comparable(ladder), comparable(values).contiguous()
+    return space.xp.searchsorted(ladder, values, side=side)
 
 
 def ranges(start: Array, size: Array, space: Space) -> Array:
@@ -123,11 +145,11 @@ def run_edges(key: Array, space: Space, other_key: Array | None = None) -> Array
 
 
 def segment_sums(values: Array, edges: Array, space: Space) -> Array:
-    """The sum of each ``values[edges[i] : edges[i + 1]]``, for int64 values and segments that are not empty."""
+    """The sum of each ``values[..., edges[i] : edges[i + 1]]``, for int64 values and segments that are not empty."""
     if space.is_host:
-        return np.add.reduceat(values, edges[:-1])
-    running = offsets(values, space)[edges]
-    return running[1:] - running[:-1]
+        return np.add.reduceat(values, edges[:-1], axis=-1)
+    running = space.xp.take(offsets(values, space), edges, axis=-1)
+    return running[..., 1:] - running[..., :-1]
 
 
 def segment_max(values: Array, edges: Array, space: Space) -> Array:
@@ -151,10 +173,10 @@ def _lanes(target: Array, index: Array, space: Space) -> int:
     On a GPU, atomic updates of one address run one at a time. So crowded slots are spread over lanes, which the
     values take in turn, and reduced afterwards.
     """
-    if space.is_host or not 0 < target.shape[0] <= CROWDED_SLOTS:
+    if space.is_host or index.shape[0] < FEW_UPDATES:
         return 0
-    lanes = 2 * CROWDED_SLOTS // target.shape[0] + 1
-    return lanes if index.shape[0] > target.shape[0] * lanes else 0
+    lanes = min(MOST_LANE_SLOTS, index.shape[0]) // target.shape[0]
+    return lanes if lanes > 1 else 0
 
 
 def _in_lanes(index: Array, lanes: int, space: Space) -> Array:

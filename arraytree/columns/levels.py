@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from arraytree.backend.primitives import searchsorted
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.columns.objects import families
 from arraytree.columns.times import to_python
@@ -22,7 +23,7 @@ def coded(vector: Vector) -> Vector:
     if is_boolean:
         values = xp.astype(values, xp.uint8)
     distinct = xp.sort(xp.unique_values(values if gaps is None else values[~gaps]))
-    codes = xp.searchsorted(distinct, values)
+    codes = searchsorted(distinct, values, space)
     levels = to_host(distinct)
     if levels.dtype.kind == "f":
         levels = levels + 0  # -0.0 and 0.0 are one level, whichever came first

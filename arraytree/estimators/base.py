@@ -8,14 +8,10 @@ from sklearn.exceptions import NotFittedError
 
 from arraytree.backend.gpu import on_input_device
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, home_of, workspace
-from arraytree.backend.threads import Team
 from arraytree.columns import read_rows, read_target, read_training, read_weights
 from arraytree.config import thread_count
-from arraytree.grow.assemble import assemble
-from arraytree.grow.grower import Policy, grow
-from arraytree.kernels.select import choose_engine
-from arraytree.lists.cases import root_cases
-from arraytree.lists.memory import MemoryLists
+from arraytree.grow.grower import Policy
+from arraytree.grow.stages import Training, grown_tree
 from arraytree.metrics import accuracy_score
 from arraytree.tree.nodes import Tree
 from arraytree.tree.predictor import Predictor
@@ -29,8 +25,14 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     backend: str | None
     n_jobs: int | None
 
-    def _policy(self, n_rows: int) -> Policy:
+    def _weighed(self, training: Training) -> Training:
+        return training
+
+    def _policy(self, training: Training) -> Policy:
         raise NotImplementedError
+
+    def _finished(self, tree: Tree, training: Training) -> Tree:
+        return tree
 
     @on_input_device
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -46,22 +48,12 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         sample_weight
             (rows,) weights of 0 or more. A row of weight 0 is left out.
         """
-        space = workspace(home_of(X=X, y=y, sample_weight=sample_weight), self.backend)
         n_threads = thread_count(self.n_jobs)
-        schema, table = read_training(X, self.categorical_features, space)
-        policy = self._policy(table.n_rows)
-        target = read_target(y, table.n_rows, space)
-        weight = read_weights(sample_weight, self.class_weight, target, space)
-
-        least_depth = min(policy.max_depth or 64, table.n_rows.bit_length() // 2)
-        engine = choose_engine(space, "fit", table.n_rows * len(schema.columns) * (least_depth + 1))
-        with Team(n_threads if space.is_host else 1) as team:
-            root = root_cases(target.codes, weight, len(target.classes), engine)
-            lists = MemoryLists(table, schema, root.cases.row, engine, team)
-            storeys, has_missing = grow(lists, root, policy), lists.facts.has_missing
-        del lists
+        training = read_fit_arguments(X, y, sample_weight, self.class_weight, self.categorical_features, self.backend)
+        training = self._weighed(training)
+        tree = grown_tree(training, self._policy(training), n_threads)
         # All that is fitted hangs on this one attribute, so it changes at once or not at all.
-        self.tree_ = assemble(storeys, root.scale, has_missing, table, schema, target.classes)
+        self.tree_ = self._finished(tree, training)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -77,8 +69,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         return self._answer(X, "log_proba")
 
     def apply(self, X: Any) -> Array:
-        """Each row's leaf, as a node number of `tree_`."""
-        return self._answer(X, "leaf")
+        """The node of `tree_` where each row ends: its leaf, or a node with no single branch for its value."""
+        return self._answer(X, "node")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`."""
@@ -94,11 +86,15 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     @property
     def classes_(self) -> HostArray:
         """The labels seen in `fit`, sorted."""
-        return fitted_tree(self).classes
+        return fitted_tree(self).classes.copy()
 
     @property
     def n_classes_(self) -> int:
-        return len(self.classes_)
+        return len(fitted_tree(self).classes)
+
+    @property
+    def n_outputs_(self) -> int:
+        return fitted_tree(self).value.shape[1]
 
     @property
     def n_features_in_(self) -> int:
@@ -146,7 +142,19 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         return answers if kind == "label" and tree.classes.dtype.kind not in "biuf" else home.put(answers)
 
 
+def read_fit_arguments(
+    X: Any, y: Any, sample_weight: Any, class_weight: Any, categorical_features: Any, backend: str | None
+) -> Training:
+    space = workspace(home_of(X=X, y=y, sample_weight=sample_weight), backend)
+    schema, table = read_training(X, categorical_features, space)
+    target = read_target(y, table.n_rows, space)
+    return Training(schema, table, target, read_weights(sample_weight, class_weight, target, space))
+
+
 def fitted_tree(model: Any) -> Tree:
+    if not isinstance(model, TreeClassifier):
+        hint = "; for a pipeline, pass its last step" if hasattr(model, "steps") else ""
+        raise TypeError(f"Expected an arraytree estimator, got {type(model).__module__}.{type(model).__name__}{hint}.")
     try:
         return model.tree_
     except AttributeError:

@@ -5,6 +5,7 @@ from typing import Any
 from arraytree.estimators.base import TreeClassifier
 from arraytree.estimators.parameters import cart_policy
 from arraytree.grow.grower import Policy
+from arraytree.grow.stages import Training
 
 
 class DecisionTreeClassifier(TreeClassifier):
@@ -12,8 +13,13 @@ class DecisionTreeClassifier(TreeClassifier):
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "log_loss", "misclassification"}
-        The impurity to reduce. "log_loss" is another name for "entropy".
+    criterion : {"gini", "entropy", "log_loss", "misclassification", "gain_ratio"}
+        The impurity to reduce. "log_loss" is another name for "entropy". "gain_ratio" takes each column's best split
+        by entropy, and among the columns of at least average gain, the one with the best gain ratio.
+    categorical_split : {"subset", "multiway"}
+        Two subsets of a categorical column's levels, or one branch for each level.
+    max_intervals : int
+        The most ranges that a numeric column splits into at one node. Each cut after the first must pass an MDL test.
     max_depth : int or None
         The most splits between the root and a leaf.
     min_samples_split, min_samples_leaf : int or float
@@ -51,6 +57,8 @@ class DecisionTreeClassifier(TreeClassifier):
         self,
         *,
         criterion: str = "gini",
+        categorical_split: str = "subset",
+        max_intervals: int = 2,
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
@@ -64,6 +72,8 @@ class DecisionTreeClassifier(TreeClassifier):
         n_jobs: int | None = None,
     ) -> None:
         self.criterion = criterion
+        self.categorical_split = categorical_split
+        self.max_intervals = max_intervals
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
@@ -76,5 +86,5 @@ class DecisionTreeClassifier(TreeClassifier):
         self.backend = backend
         self.n_jobs = n_jobs
 
-    def _policy(self, n_rows: int) -> Policy:
-        return cart_policy(self, n_rows)
+    def _policy(self, training: Training) -> Policy:
+        return cart_policy(self, training.table.n_rows)

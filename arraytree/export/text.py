@@ -1,11 +1,12 @@
 """A tree as indented text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set, Sized
 from typing import Any
 
 from arraytree.estimators.base import fitted_tree
 from arraytree.estimators.parameters import optional_count
 from arraytree.export.conditions import DEFAULT_MARK, Wording, plain
+from arraytree.kernels.layout import SHARED
 from arraytree.tree.nodes import Tree
 
 DEEPEST_INDENT = 40  # below this a line states its depth, or a chain's text would grow with the square of its length
@@ -15,7 +16,7 @@ def export_text(
     decision_tree: Any,
     *,
     feature_names: Sequence[Any] | None = None,
-    class_names: Sequence[Any] | None = None,
+    class_names: Sequence[Any] | bool | None = None,
     max_depth: int | None = None,
     spacing: int = 3,
     decimals: int | None = None,
@@ -50,6 +51,7 @@ def export_text(
     max_depth = optional_count("max_depth", max_depth, 0)
     indent = "|".ljust(1 + (optional_count("spacing", spacing, 1) or 1))
     _check_names("feature_names", feature_names, len(tree.schema.columns), "columns")
+    class_names = None if isinstance(class_names, bool) else class_names  # scikit-learn's way to ask for the labels
     _check_names("class_names", class_names, len(tree.classes), "classes")
     labels = [plain(label) for label in (tree.classes if class_names is None else class_names)]
     wording = Wording(
@@ -64,7 +66,9 @@ def export_text(
         line = (
             indent * min(depth - 1, DEEPEST_INDENT) + (f"[{depth}] " if depth > DEEPEST_INDENT + 1 else "") + condition
         )
-        if tree.n_children[node] == 0:
+        if node < 0:  # stands for the node's own answer
+            lines.append(f"{line}: {labels[tree.label[~node]]} (no rows)")
+        elif tree.n_children[node] == 0:
             lines.append(f"{line}: {_outcome(tree, node, labels, show_weights)}")
         elif n_leaves is not None and depth == max_depth:
             lines.append(f"{line}: ... {n_leaves[node]} leaves, mostly {_outcome(tree, node, labels, show_weights)}")
@@ -72,13 +76,15 @@ def export_text(
             lines += [line] if node else []
             shown.append(node)
             branches = zip(tree.children(node), wording.conditions(node), strict=True)
+            if unlisted := wording.unlisted(node):
+                waiting.append((~node, depth + 1, unlisted))
             waiting += [(child, depth + 1, words) for child, words in branches][::-1]
     return "\n".join([*lines, "", *_legend(tree, shown)])
 
 
 def _outcome(tree: Tree, node: int, labels: list[str], show_weights: bool) -> str:
-    proba, weight = tree.proba[node].tolist(), float(tree.weighted_n_node_samples[node])
-    best = proba.index(max(proba))
+    proba, weight = tree.proba_of(node).tolist(), float(tree.weighted_n_node_samples[node])
+    best = tree.label[node]
     text = f"{labels[best]} ({_amount(proba[best] * weight)}/{_amount(weight)})"
     if show_weights:
         text += " [" + ", ".join(f"{name}: {_amount(p * weight)}" for name, p in zip(labels, proba, strict=True)) + "]"
@@ -94,12 +100,15 @@ def _legend(tree: Tree, shown: list[int]) -> list[str]:
         legend = ["(a/b): a of the leaf's b training rows are of its class."]
     else:
         legend = ["(a/b): a of the leaf's training weight b is of its class."]
-    has_missing = tree.has_missing[tree.feature[shown]]
-    has_levels = tree.level_edges[1:][shown] > tree.level_edges[shown]
-    if not has_missing.all():
+    shares, is_multiway = tree.missing_branch[shown] == SHARED, tree.is_multiway[shown]
+    if shares.any():
+        legend.append("A missing value takes every branch, and gets the mean of their answers by weight.")
+    if not (shares | tree.has_missing[tree.feature[shown]]).all():
         legend.append(f"{DEFAULT_MARK}: missing values take this branch; training had none in the column.")
-    if has_levels.any():
+    if (~is_multiway & (tree.level_edges[1:][shown] > tree.level_edges[shown])).any():
         legend.append("A level that no branch lists goes the way of missing values.")
+    if is_multiway.any():
+        legend.append("A level that training did not know counts as missing.")
     return legend
 
 
@@ -111,6 +120,8 @@ def _leaves_below(tree: Tree) -> list[int]:
 
 
 def _check_names(argument: str, names: Sequence[Any] | None, expected: int, things: str) -> None:
+    if names is not None and (isinstance(names, (Mapping, Set)) or not isinstance(names, Sized)):
+        raise TypeError(f"{argument} is a {type(names).__name__}; pass a list of names, in the order of the {things}.")
     if names is not None and (isinstance(names, str) or len(names) != expected):
         got = "is one string" if isinstance(names, str) else f"has {len(names)} entries"
         raise ValueError(f"{argument} {got} but the model has {expected} {things}; pass one name for each.")

@@ -2,39 +2,43 @@
 
 import numpy as np
 
-from arraytree.backend.spaces import HostArray
+from arraytree.backend.primitives import offsets
+from arraytree.backend.spaces import HOST, Array, HostArray
 from arraytree.grow.grower import Storey
 from arraytree.grow.midpoints import thresholds
 from arraytree.schema import Schema, Table
 from arraytree.search.splits import HEAVIEST
-from arraytree.tree.nodes import UNDEFINED, Tree
-
-SAME_WEIGHT = 1 - 1e-11  # weights in this ratio or nearer differ only by rounding
+from arraytree.tree.nodes import SAME_WEIGHT, UNDEFINED, Tree, with_even_ties
 
 
 def assemble(
-    storeys: list[Storey], scale: float, has_missing: HostArray, table: Table, schema: Schema, classes: HostArray
+    storeys: list[Storey],
+    scale: float,
+    has_missing: HostArray,
+    table: Table,
+    schema: Schema,
+    classes: HostArray,
+    seen_rows: Array | None,
 ) -> Tree:
-    """`scale` is the user's weight for a case's weight of 1."""
+    """`scale` is the user's weight for a case's weight of 1. `seen_rows` is as in `thresholds`."""
     starts = np.cumsum([0, *(len(storey.size) for storey in storeys)]).tolist()
     n_nodes = starts[-1]
-    feature, n_children, missing_branch = np.zeros((3, n_nodes), np.int64)
-    proba, weight = np.zeros((n_nodes, len(classes))), np.empty(n_nodes)
+    feature, n_children, missing_branch, is_multiway = np.zeros((4, n_nodes), np.int64)
     cuts, levels = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.int64)]
     for storey, start in zip(storeys, starts, strict=False):
-        nodes, totals = slice(start, start + len(storey.size)), storey.totals.ravel()
-        weight[nodes] = storey.total * storey.unit
-        in_use = (totals > 0).nonzero()[0]
-        node = in_use // storey.totals.shape[1]
-        proba[nodes].ravel()[node * len(classes) + storey.classes.ravel()[in_use]] = totals[in_use] / storey.total[node]
+        nodes = slice(start, start + len(storey.size))
         if splits := storey.splits:
             feature[nodes], n_children[nodes] = splits.feature, splits.n_branches
-            missing_branch[nodes] = splits.missing_branch
+            missing_branch[nodes], is_multiway[nodes] = splits.missing_branch, splits.is_multiway
             cuts += [np.array([node + start, below, above]) for node, below, above in splits.cuts]
             levels += [np.array([node + start, level, branch]) for node, level, branch in splits.levels]
-    if any(storey.unit[0] != 1 for storey in storeys):  # weights were rounded: let tied classes stay tied
-        largest = proba.max(axis=1, keepdims=True)
-        np.copyto(proba, largest, where=proba >= largest * SAME_WEIGHT)
+    total, unit, width, share_class, amount = (
+        np.concatenate([getattr(storey, name) for storey in storeys])
+        for name in ("total", "unit", "width", "classes", "totals")
+    )
+    weight, share_edges, share = total * unit, offsets(width, HOST), amount / total.repeat(width)
+    if (unit != 1).any():  # weights were rounded
+        share = with_even_ties(share, share_edges)
 
     first_child = n_children.cumsum() - n_children + 1
     unseen = (missing_branch == HEAVIEST).nonzero()[0]
@@ -45,24 +49,28 @@ def assemble(
         is_missing = level == np.array([len(column.levels) for column in schema.columns])[feature[level_node]]
         missing_branch[level_node[is_missing]] = level_branch[is_missing]
         level_node, level, level_branch = level_node[~is_missing], level[~is_missing], level_branch[~is_missing]
-    cut, cut_residual = thresholds(feature[cut_node], below, above, table, schema)
+    cut, cut_residual = thresholds(feature[cut_node], below, above, table, schema, seen_rows)
     with np.errstate(over="ignore"):
         weight *= scale
     return Tree(
         schema=schema,
         classes=classes,
+        class_order=np.arange(len(classes)),
         has_missing=has_missing,
         n_children=n_children,
         first_child=np.where(n_children > 0, first_child, UNDEFINED),
         feature=np.where(n_children > 0, feature, UNDEFINED),
         missing_branch=missing_branch,
+        is_multiway=is_multiway > 0,
         cut_edges=cut_node.searchsorted(np.arange(n_nodes + 1)),
         cut=cut,
         cut_residual=cut_residual,
         level_edges=level_node.searchsorted(np.arange(n_nodes + 1)),
         level=level,
         level_branch=level_branch,
-        proba=proba,
+        share_edges=share_edges,
+        share_class=share_class,
+        share=share,
         impurity=np.concatenate([storey.impurity for storey in storeys]),
         n_node_samples=np.concatenate([storey.size for storey in storeys]),
         weighted_n_node_samples=weight,

@@ -5,8 +5,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from arraytree.backend.spaces import HostArray, to_host
-from arraytree.schema import Kind, Schema, Table
+from arraytree.backend.primitives import searchsorted
+from arraytree.backend.spaces import Array, HostArray, Space, to_host
+from arraytree.schema import Kind, Schema, Slab, Table
 from arraytree.search.splits import NO_ROW
 
 FEW_ULPS = 2
@@ -14,9 +15,12 @@ EXACT_POWERS = 22  # of ten, in float64
 
 
 def thresholds(
-    feature: HostArray, below: HostArray, above: HostArray, table: Table, schema: Schema
+    feature: HostArray, below: HostArray, above: HostArray, table: Table, schema: Schema, seen_rows: Array | None
 ) -> tuple[HostArray, HostArray]:
-    """For cuts between the rows `below` and `above`: the float64 thresholds, and the integers to add to them."""
+    """For cuts between the rows `below` and `above`: the float64 thresholds, and the integers to add to them.
+
+    Given `seen_rows`, each threshold is the largest value in those rows that is not above the midpoint.
+    """
     threshold, residual = np.full(len(feature), np.inf), np.zeros(len(feature), np.int64)
     slab_of, column_of = np.zeros((2, len(schema.columns)), np.int64)
     for position, slab in enumerate(table.slabs):
@@ -25,12 +29,39 @@ def thresholds(
     for position in set(cut_slab.tolist()) - {-1}:
         slab, cuts, put = table.slabs[position], (cut_slab == position).nonzero()[0], table.space.put
         low, high = to_host(slab.values[put(rows[:, cuts]), put(column_of[feature[cuts]][None])])
+        if seen_rows is not None:
+            low = high = _seen_below_midpoints(low, high, slab, column_of[feature[cuts]], seen_rows, table.space)
         if low.dtype.kind == "f":
             threshold[cuts] = _between_floats(low, high)
         else:
             halves = schema.columns[slab.features[0]].kind not in (Kind.DATETIME, Kind.DURATION)
             threshold[cuts], residual[cuts] = _between_integers(low, high, halves)
     return threshold, residual
+
+
+def _seen_below_midpoints(
+    low: HostArray, high: HostArray, slab: Slab, column: HostArray, rows: Array, space: Space
+) -> HostArray:
+    """A value that equals a midpoint but for rounding counts as not above it."""
+    xp, found = space.xp, np.empty_like(low)
+    if low.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            near = low / 2 + high / 2 + FEW_ULPS * np.spacing(np.maximum(abs(low), abs(high)))
+            limit = np.where(np.isfinite(near), np.clip(near, low, np.nextafter(high, low)), low)
+    else:
+        limit = _floor_midpoint(low, high)
+    for one in set(column.tolist()):
+        values = slab.values[:, one][rows]
+        values = xp.sort(
+            values[values == values if slab.missing is None else ~slab.missing[:, one][rows]], stable=False
+        )
+        at = searchsorted(values, space.put(limit[column == one]), space, "right") - 1
+        found[column == one] = to_host(values[at])
+    return np.clip(found, low, limit)
+
+
+def _floor_midpoint(low: HostArray, high: HostArray) -> HostArray:
+    return (low >> 1) + (high >> 1) + (low & high & 1)
 
 
 def _between_floats(low: HostArray, high: HostArray) -> HostArray:
@@ -42,7 +73,7 @@ def _between_floats(low: HostArray, high: HostArray) -> HostArray:
         low, high = low.astype(np.float64), high.astype(np.float64)
         middle = np.where(low == -high, 0.0, low / 2 + high / 2)
         result = np.where((low < middle) & (middle < high), middle, low) + 0.0
-        waiting = np.isfinite(size).nonzero()[0]
+        waiting = np.isfinite(exponent).nonzero()[0]
         # A shorter decimal that is near enough is among these too, with zeros at its end.
         for digits in fewest_digits:
             near = _rounded(middle[waiting], digits - 1 - exponent[waiting])
@@ -64,7 +95,7 @@ def _rounded(values: HostArray, decimals: HostArray) -> HostArray:
 
 def _between_integers(low: HostArray, high: HostArray, halves: bool) -> tuple[HostArray, HostArray]:
     """The midpoint, rounded down to a whole number unless `halves` are wanted and float64 can hold them."""
-    middle = (low >> 1) + (high >> 1) + (low & high & 1)
+    middle = _floor_midpoint(low, high)
     threshold, residual = middle.astype(np.float64), np.zeros(len(middle), np.int64)
     is_wide = abs(threshold) >= 2**52
     for i in is_wide.nonzero()[0]:

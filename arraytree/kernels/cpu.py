@@ -41,6 +41,17 @@ class CpuEngine(Engine):
         n_cells = kernel(*block[:2], level.cases.slot, _NO_INTS if level.amount is None else level.amount, edges, sums)
         return edges[: n_cells + 1], sums[:n_cells]
 
+    def sums(self, entries: Array, lo: Array, hi: Array, node: Array, level: Level) -> Array:
+        sums = np.zeros((len(lo), level.totals.shape[1]), np.int64)
+        kernel = for_cpu(cpu_loops.sums, WEIGHTED=level.amount is not None)
+        kernel(entries, np.ascontiguousarray(lo), np.ascontiguousarray(hi), node, level_arrays(level), sums)
+        return sums
+
+    def count_cuts(self, block: Block, level: Level) -> Array:
+        counts = np.empty(len(block.node), np.int64)
+        for_cpu(cpu_loops.count_cuts, WEIGHTED=level.amount is not None)(block[:4], level_arrays(level), counts)
+        return counts
+
     def mark(self, entries: Array, lo: Array, hi: Array, branch: Array, marks: Array) -> Array:
         for_cpu(cpu_loops.mark)(entries, lo, hi, branch, marks)
         return marks
@@ -81,11 +92,10 @@ class CpuEngine(Engine):
         edges = edges[: n_segments + 1]
         return Block(entries[: edges[-1]], edges, node[:n_segments], feature[:n_segments], block.categorical)
 
-    def walk(self, matrix: Array, routes: Routes) -> Array:
-        out = np.empty(len(matrix), np.int64)
+    def walk(self, matrix: Array, routes: Routes, node: Array) -> Array:
         kernel = for_cpu(cpu_loops.walk, LOOKS_UP=len(routes.key) > 0)
-        kernel(matrix, routes[:], np.empty(cpu_loops.ROWS_IN_STEP, np.int64), out)
-        return out
+        kernel(matrix, routes[:], np.empty(cpu_loops.ROWS_IN_STEP, np.int64), node)
+        return node
 
     def _output(self, n_entries: int, n_segments: int) -> tuple[HostArray, ...]:
         try:

@@ -7,7 +7,7 @@ import numpy as np
 from arraytree.backend.spaces import Array
 from arraytree.kernels.layout import CASE
 from arraytree.kernels.list_tiles import cells_tile, count_left, move_tile
-from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, scan_tile
+from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, add_two, amount_of, is_tied, scan_tile
 from arraytree.kernels.walk_tiles import next_node
 
 ROWS_IN_STEP = 64
@@ -49,6 +49,39 @@ def cells(entries: Array, edges: Array, slots: Array, amounts: Array, cell_edges
         n_cells = cells_tile(entries, slots, amounts, edges[s], edges[s + 1], n_cells, True, cell_edges, sums)
     cell_edges[n_cells] = edges[-1]
     return n_cells
+
+
+def sums(entries: Array, lo: Array, hi: Array, nodes: Array, level: Any, out: Array) -> None:
+    slots, amounts, width, second = level[0], level[1], level[5], level[6]
+    for i in range(len(lo)):
+        if width[nodes[i]] == 2:
+            out[i, 0], out[i, 1] = add_two(entries, amounts, second[nodes[i]], lo[i], hi[i] - lo[i])
+            continue
+        for at in range(lo[i], hi[i]):
+            entry = entries[np.uint64(at)]
+            out[i, np.uint64(slots[np.uint64(entry & CASE)])] += amount_of(amounts, entry)
+
+
+def count_cuts(block: Any, level: Any, counts: Array) -> None:
+    """Only the two ends of a segment need adding up; between them every change of rank counts."""
+    entries, edges, nodes, _ = block
+    amounts, total, size, min_total = level[1], level[3], level[4], level[8]
+    for s in range(len(nodes)):
+        node, lo, hi = nodes[s], edges[s], edges[s + 1]
+        last, right, left = hi, 0, 0
+        while last > lo and right < min_total[node]:
+            last -= 1
+            right += amount_of(amounts, entries[last])
+        if hi - lo < size[node]:
+            left = total[node] - add_two(entries, amounts, 0, lo, hi - lo)[1]
+        first = lo
+        while first < hi and left < min_total[node]:
+            left += amount_of(amounts, entries[first])
+            first += 1
+        count = int(first == lo)  # the cut between the omitted cases and the first entry
+        for at in range(max(first, lo + 1), last + 1):
+            count += not is_tied(entries, at - 1, at)
+        counts[s] = count if right >= min_total[node] else 0
 
 
 def mark(entries: Array, lo: Array, hi: Array, branch: Array, marks: Array) -> None:
@@ -177,7 +210,7 @@ def walk(matrix: Array, routes: Any, rows: Array, out: Array) -> None:
     for first in range(0, matrix.shape[0], ROWS_IN_STEP):
         count = min(ROWS_IN_STEP, matrix.shape[0] - first)
         for i in range(count):
-            rows[i], out[np.uint64(first + i)] = first + i, 0
+            rows[i] = first + i
         while count:
             for _ in range(STEPS_UNCHECKED):
                 for i in range(count):

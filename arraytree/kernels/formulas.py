@@ -35,6 +35,13 @@ def entropy_finish(terms: Array, left: Array, right: Array) -> Array:
     return terms / ((left + right) * LN2)
 
 
+def entropy_branch_term(left: Array, right: Array, other_left: Array, other_right: Array) -> Array:
+    """The left side's part alone, for any number of branches. What is taken off sums to 0 over the classes."""
+    cross = (left * other_right - right * other_left) * NEARLY_ONE
+    total = left + right + other_left + other_right + TINY
+    return left * log1p(cross / ((left + right) * (left + other_left) + TINY)) - cross / total
+
+
 def log1p(x: Array) -> Array:
     """Compilers put their own function in this one's place."""
     return np.log1p(x) if isinstance(x, np.ndarray) else home_of(x=x).xp.log1p(x)

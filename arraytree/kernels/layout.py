@@ -52,7 +52,8 @@ class Cases:
     weight: Array | None  # (cases,) float64, positive; None if all are 1
     counts: HostArray  # (nodes, slots) int64 numbers of cases
     classes: HostArray  # (nodes, slots) the class that each slot stands for
-    width: HostArray  # (nodes,) numbers of slots in use
+    width: HostArray  # (nodes,) numbers of slots in use; of just two classes, one may be in use and empty
+    in_use: HostArray  # their positions in the flattened table
     space: Space
 
     @cached_property
@@ -74,9 +75,8 @@ class Cases:
     @cached_property
     def slot(self) -> Array:
         """(cases,) int32"""
-        in_use = (self.counts.ravel() > 0).nonzero()[0]
-        slots = (in_use % self.counts.shape[1]).astype(np.int32)
-        return repeat(self.space.put(slots), self.space.put(self.counts.ravel()[in_use]), self.space)
+        slots = (self.in_use % self.counts.shape[1]).astype(np.int32)
+        return repeat(self.space.put(slots), self.space.put(self.counts.ravel()[self.in_use]), self.space)
 
 
 class Level(NamedTuple):
@@ -92,6 +92,8 @@ class Level(NamedTuple):
     impurity: Array  # (nodes,) float64
     margin: Array  # (nodes,) float64; a gain this far below another is no tie with it, whatever the rounding
     min_total: Array  # (nodes,) the least sum of amounts in a branch, 1 or more
+    unit: Array  # (nodes,) float64, the weight of an amount of 1
+    depth: int
     min_size: int  # the fewest cases in a branch
     omits_lowest: Array  # (features,) bool; otherwise the list omits missing values
     criterion: Criterion

@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import argsort_rows, bincount, nonzero, offsets, ranges, repeat, run_edges, scatter
+from arraytree.backend.primitives import (
+    argsort_rows,
+    bincount,
+    nonzero,
+    offsets,
+    ranges,
+    repeat,
+    run_edges,
+    scatter,
+    scatter_add,
+)
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
 from arraytree.kernels.layout import (
@@ -107,6 +117,27 @@ class Engine:
         running = edges if level.amount is None else offsets(level.amount[case], space)[edges]
         return edges, running[1:] - running[:-1]
 
+    def sums(self, entries: Array, lo: Array, hi: Array, node: Array, level: Level) -> Array:
+        """The (ranges, slots) sums of amounts of each ``entries[lo[i]:hi[i]]``, which lies in ``node[i]``."""
+        space, n_slots = self.space, level.totals.shape[1]
+        case = entries[ranges(lo, hi - lo, space)] & CASE
+        cell = repeat(space.arange(lo.shape[0]) * n_slots, hi - lo, space) + level.cases.slot[case]
+        amount = space.xp.ones_like(case) if level.amount is None else level.amount[case]
+        return space.xp.reshape(scatter_add(space.zeros(lo.shape[0] * n_slots), cell, amount, space), (-1, n_slots))
+
+    def count_cuts(self, block: Block, level: Level) -> Array:
+        """How many thresholds of each segment leave `min_total` on both sides, with omitted cases on the left."""
+        space = self.space
+        segment = repeat(space.arange(block.node.shape[0]), block.edges[1:] - block.edges[:-1], space)
+        lo = run_edges(block.entries >> 32, space, segment)[:-1]
+        segment = segment[lo]
+        hi, node = block.edges[segment + 1], block.node[segment]
+        if level.amount is not None:
+            running = offsets(level.amount[block.entries & CASE], space)
+            lo, hi = running[lo], running[hi]
+        allowed = (hi - lo >= level.min_total[node]) & (hi - lo <= (level.total - level.min_total)[node])
+        return bincount(segment[allowed], block.node.shape[0], space)
+
     def mark(self, entries: Array, lo: Array, hi: Array, branch: Array, marks: Array) -> Array:
         """`marks`, set to ``branch[i] + 1`` for the cases of each ``entries[lo[i]:hi[i]]``."""
         space, size = self.space, hi - lo
@@ -153,10 +184,10 @@ class Engine:
         edges = run_edges(node, space, feature)
         return Block(entries[order] & ~CASE | case, edges, node[edges[:-1]], feature[edges[:-1]], block.categorical)
 
-    def walk(self, matrix: Array, routes: Routes) -> Array:
-        """The leaf that each row of a (rows, columns) float matrix reaches."""
+    def walk(self, matrix: Array, routes: Routes, node: Array) -> Array:
+        """The leaf that each row of a (rows, columns) float matrix reaches. It may overwrite each first `node`."""
         space, xp = self.space, self.space.xp
-        row, node = space.arange(matrix.shape[0]), space.zeros(matrix.shape[0])
+        row = space.arange(matrix.shape[0])
         done_rows, done_nodes = [], []
         while row.shape[0]:
             link = routes.link[node]

@@ -138,7 +138,7 @@ def walk(
 ) -> None:
     row = first + thread_index()
     if row < count:
-        node = np.int64(0)
+        node = out[row]
         while links[node] >> 32 != node:
             node = next_node(matrix, row, node, (threshold, links, key_edges, keys, key_branch, other_branch))
         out[row] = node

@@ -86,10 +86,9 @@ class TiledEngine(Engine):
         edges = xp.concat([kept[sides], kept[-1:]])
         return Block(out[: int(kept[-1])], edges, child[sides], block.feature[sides // 2], block.categorical)
 
-    def walk(self, matrix: Array, routes: Routes) -> Array:
-        out = self.space.zeros(matrix.shape[0])
-        self._launch(thread_loops.walk, {"LOOKS_UP": routes.key.shape[0] > 0}, out.shape[0], (matrix, *routes, out))
-        return out
+    def walk(self, matrix: Array, routes: Routes, node: Array) -> Array:
+        self._launch(thread_loops.walk, {"LOOKS_UP": routes.key.shape[0] > 0}, node.shape[0], (matrix, *routes, node))
+        return node
 
     def _tiles(self, block: Block) -> tuple[Array, Array]:
         """Each tile's segment, and the (segments + 1,) first tile of each segment."""

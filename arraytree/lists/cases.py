@@ -10,6 +10,7 @@ from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
 from arraytree.kernels.layout import SHARED, Cases, Moves
 from arraytree.kernels.portable import Engine
 
+MOST_CASES = 2**31 - 2
 LIGHTEST = 1e-280  # relative to the heaviest; keeps every unit below within the range of float64
 
 
@@ -42,7 +43,7 @@ def root_cases(codes: Array, weight: Array | None, n_classes: int, engine: Engin
     # Sorting by class is a split with a branch for each, and one more for the rows to drop.
     zero = np.zeros(1, np.int64)
     row = xp.arange(n_rows, dtype=xp.int32, device=space.device)
-    rows = Cases(row, weight, zero[None] + n_rows, zero[None], zero + 1, space)
+    rows = Cases(row, weight, zero[None] + n_rows, zero[None], zero + 1, zero, space)
     _, row, weight, counts = engine.renumber(rows, marks, zero + n_classes + 1, zero, zero + n_classes)
     kept = n_rows - int(counts[-1, 0])
     weight, classes = None if weight is None else weight[:kept], np.arange(n_classes, dtype=np.int32)[None]
@@ -98,7 +99,13 @@ def _shared(
 
     is_shared = (branch < 0) & space.put(rest == SHARED)[cases.node]
     n_copies = xp.where(is_shared, space.put(n_branches)[cases.node], 1)
-    source, copies = repeat(space.arange(n_cases), n_copies, space), offsets(n_copies, space)
+    copies = offsets(n_copies, space)
+    if (n_after := int(copies[-1])) > MOST_CASES:
+        raise MemoryError(
+            f"Sending the missing values down every branch would make {n_after:,} cases, over the limit of "
+            f"{MOST_CASES:,}. Drop the columns that have both very many levels and missing values, or fill those in."
+        )
+    source = repeat(space.arange(n_cases), n_copies, space)
     is_shared, number = is_shared[source], ranges(space.zeros(n_cases), n_copies, space)
     weight = xp.where(is_shared, space.put(share)[xp.where(is_shared, first[source] + number, 0)], 1.0)
     if cases.weight is not None:
@@ -118,7 +125,9 @@ def _packed(
     """
     n_nodes, n_slots = counts.shape
     if n_slots <= 2:
-        return Cases(row, weight, counts, classes.take(parent, axis=0), np.full(n_nodes, n_slots), space)
+        return Cases(
+            row, weight, counts, classes.take(parent, axis=0), np.full(n_nodes, n_slots), np.arange(counts.size), space
+        )
     in_use = (counts.ravel() > 0).nonzero()[0]
     node = in_use // n_slots
     width = np.bincount(node, minlength=n_nodes)
@@ -127,4 +136,4 @@ def _packed(
     new_counts, new_classes = np.zeros(shape, np.int64), np.zeros(shape, np.int32)
     new_counts.ravel()[at] = counts.ravel()[in_use]
     new_classes.ravel()[at] = classes.ravel()[in_use + (parent[node] - node) * n_slots]
-    return Cases(row, weight, new_counts, new_classes, width, space)
+    return Cases(row, weight, new_counts, new_classes, width, at, space)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arraytree.backend.gpu import widen_subnormals
+from arraytree.backend.primitives import comparable
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.backend.threads import Team
 from arraytree.kernels.layout import Block
@@ -60,7 +61,9 @@ def presort(
 def _transposed(values: Array, space: Space) -> Array:
     if space.is_cuda:
         return widen_subnormals(values.T, space.xp)
-    if not space.is_host or values.T.flags.c_contiguous:
+    if not space.is_host:
+        return comparable(values.T)
+    if values.T.flags.c_contiguous:
         return values.T
     out = np.empty(values.shape[::-1], values.dtype)
     step = max(256, STRIP_CELLS // len(out))  # so that the rows being read stay in the cache

@@ -3,12 +3,14 @@
 import math
 from typing import Any, Literal
 
+from arraytree.backend.gpu import on_input_device
 from arraytree.backend.spaces import HostArray
 from arraytree.metrics.confusion import select
 from arraytree.metrics.inputs import read_pairs
 from arraytree.metrics.outcomes import check_choice, warn
 
 
+@on_input_device
 def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """The correlation of true and predicted classes, from -1 to 1; 0 if either side has a single class.
 
@@ -23,6 +25,7 @@ def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) ->
     return min(1.0, max(-1.0, (_disagreement(true, pred) - float(fn.sum())) / spread)) if spread else 0.0
 
 
+@on_input_device
 def cohen_kappa_score(
     y1: Any,
     y2: Any,

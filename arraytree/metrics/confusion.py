@@ -4,6 +4,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
+from arraytree.backend.gpu import on_input_device
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, home_of
 from arraytree.columns.weights import as_weights
 from arraytree.metrics.classes import read_classes, unite
@@ -18,6 +19,7 @@ _AXES = {"true": 1, "pred": 0, "all": None}
 _MAX_PRINTED = 30
 
 
+@on_input_device
 def confusion_matrix(
     y_true: Any, y_pred: Any, *, labels: Any = None, sample_weight: Any = None, normalize: Normalize = None
 ) -> Array:
@@ -37,6 +39,7 @@ def confusion_matrix(
     return home.put(_table(select(pairs, labels, "y_true"), normalize))
 
 
+@on_input_device
 def multilabel_confusion_matrix(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, labels: Any = None, samplewise: bool = False
 ) -> Array:
@@ -98,6 +101,7 @@ class ConfusionMatrix:
         self._hold(Pairs(classes, true, pred, counts[true, pred]), home_of(matrix=matrix), zero_division)
 
     @classmethod
+    @on_input_device
     def from_predictions(
         cls,
         y_true: Any,

@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import bincount, scatter_add
+from arraytree.backend.primitives import bincount, comparable, scatter_add
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.backend.threads import Team
 from arraytree.config import thread_count
 
 CHUNK = 1 << 18  # rows that a CPU takes through every step while they are in its cache
 MAX_CELLS = 1 << 16  # of the table that `collapse` counts into
-MAX_LANES = 1 << 10
-MAX_LANE_SLOTS = 1 << 22  # all lanes together stay in a GPU's L2 cache
 EXACT = 1 << 53  # float64 holds every integer up to this
 
 
@@ -26,21 +24,11 @@ class Cells(NamedTuple):
 
 def tally(index: Array, weights: Array | None, size: int, space: Space) -> Array:
     """For each of ``0 .. size - 1``, how often it occurs in `index`, or the sum of its `weights`."""
-    if space.is_host:
-        if weights is None:
-            return _count_bytes(index, size) if index.dtype == np.uint8 else bincount(index, size, space)
-        if weights.dtype.kind == "f":
-            return np.bincount(index, weights, size).astype(np.float64, copy=False)  # integers if it is empty
-        return scatter_add(space.zeros(size), index, weights, space)
-    # Atomic additions to one address run one at a time, so each count is spread over lanes, taken by rows in turn.
-    n_rows = index.shape[0]
-    lanes = max(1, min(MAX_LANES, min(MAX_LANE_SLOTS, n_rows) // size))
-    slots = index * lanes + space.arange(n_rows) % lanes
     if weights is None:
-        sums = bincount(slots, size * lanes, space)
-    else:
-        sums = scatter_add(space.zeros(size * lanes, weights.dtype), slots, weights, space)
-    return space.xp.sum(space.xp.reshape(sums, (size, lanes)), axis=1)
+        return _count_bytes(index, size) if space.is_host and index.dtype == np.uint8 else bincount(index, size, space)
+    if space.is_host and weights.dtype.kind == "f":
+        return np.bincount(index, weights, size).astype(np.float64, copy=False)  # integers if it is empty
+    return scatter_add(space.zeros(size, weights.dtype), index, weights, space)
 
 
 def extent(values: Array, space: Space) -> range | None:
@@ -48,6 +36,7 @@ def extent(values: Array, space: Space) -> range | None:
     xp = space.xp
     if values.dtype == xp.bool:
         return range(2)
+    values = comparable(values)
     low, high = int(xp.min(values)), int(xp.max(values))  # device-to-host reads
     return range(low, high + 1) if max(-low, high) <= EXACT else None
 

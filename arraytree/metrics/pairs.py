@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import run_edges
+from arraytree.backend.primitives import run_edges, searchsorted
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
 from arraytree.columns.classes import Labels
 from arraytree.metrics.classes import locate, unite
@@ -105,7 +105,7 @@ def _factorize(values: Array, space: Space) -> tuple[HostArray, Array]:
     if span is None or len(span) > max(4 * values.shape[0], 256):
         ordered = xp.sort(values, stable=False)  # several times quicker than NumPy's unique_values
         found = ordered[run_edges(ordered, space)[:-1]]
-        return to_host(found), xp.astype(xp.searchsorted(found, values), xp.int64, copy=False)
+        return to_host(found), xp.astype(searchsorted(found, values, space), xp.int64, copy=False)
     offsets = xp.astype(values, xp.int64, copy=False)
     offsets = offsets - span.start if span.start else offsets
     occurs = tally(offsets, None, len(span), space) > 0

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from arraytree.backend.gpu import on_input_device
 from arraytree.metrics.classes import locate, read_classes
 from arraytree.metrics.indicators import Indicators
 from arraytree.metrics.inputs import read_targets
@@ -16,6 +17,7 @@ _SCORES = ("precision", "recall", "f-score")
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 
 
+@on_input_device
 def classification_report(
     y_true: Any,
     y_pred: Any,

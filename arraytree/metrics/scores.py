@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from arraytree.backend.gpu import on_input_device
 from arraytree.backend.spaces import Array, HostArray, Space
 from arraytree.metrics.classes import kind_of, plain, read_classes
 from arraytree.metrics.indicators import Indicators
@@ -16,6 +17,7 @@ from arraytree.metrics.pairs import Pairs
 _AVERAGES = "'micro', 'macro', 'weighted' or None."
 
 
+@on_input_device
 def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None) -> float:
     """The share of rows predicted right, or their number if not `normalize`. A multilabel row must match in full.
 
@@ -26,6 +28,7 @@ def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_w
     return right / total if normalize else right
 
 
+@on_input_device
 def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False) -> float:
     """The mean recall of the classes in `y_true`; if `adjusted`, rescaled so that guessing scores 0.
 
@@ -43,6 +46,7 @@ def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = No
     return (score - chance) / (1 - chance) if adjusted else score
 
 
+@on_input_device
 def precision_score(
     y_true: Any,
     y_pred: Any,
@@ -61,6 +65,7 @@ def precision_score(
     return _score("precision", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
 
 
+@on_input_device
 def recall_score(
     y_true: Any,
     y_pred: Any,
@@ -79,6 +84,7 @@ def recall_score(
     return _score("recall", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
 
 
+@on_input_device
 def f1_score(
     y_true: Any,
     y_pred: Any,
@@ -97,6 +103,7 @@ def f1_score(
     return _score("f-score", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
 
 
+@on_input_device
 def fbeta_score(
     y_true: Any,
     y_pred: Any,
@@ -116,6 +123,7 @@ def fbeta_score(
     return _score("f-score", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, beta)
 
 
+@on_input_device
 def jaccard_score(
     y_true: Any,
     y_pred: Any,
@@ -134,6 +142,7 @@ def jaccard_score(
     return _score("jaccard", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
 
 
+@on_input_device
 def precision_recall_fscore_support(
     y_true: Any,
     y_pred: Any,

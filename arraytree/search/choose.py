@@ -1,46 +1,94 @@
-"""The choice among columns: the largest gain, and among ties the first column."""
+"""The choice among columns: by gain or by gain ratio, and among ties the first column."""
 
-from arraytree.backend.primitives import nonzero, scatter_max
-from arraytree.backend.spaces import Array
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from arraytree.backend.primitives import nonzero, scatter_add, scatter_max
+from arraytree.backend.spaces import Array, Space
 from arraytree.kernels.layout import NO_CUT, NO_GAIN, Block, Criterion, Level
 from arraytree.lists.memory import Lists
+from arraytree.search.intervals import offer_intervals
+from arraytree.search.multiway import offer_multiway
 from arraytree.search.splits import Offer, Splits
-from arraytree.search.subsets import offer_subsets
+from arraytree.search.subsets import offer_own_subsets, offer_subsets
 from arraytree.search.thresholds import offer_thresholds
+from arraytree.search.ties import largest, tie_floor
 
-# Gains within TIE * sqrt(best * impurity) + TIE**2 * impurity of the best are tied with it. That is the shape of
-# their rounding error, and over a thousand times its size.
-TIE = 1e-12
-MARGIN = 4 * TIE  # times the impurity, which no gain exceeds
-
-
-def best_splits(lists: Lists, level: Level, min_gain: Array | None) -> Splits:
-    """Each open node's best two-way split, unless it gains less than the node's `min_gain`."""
-    xp = level.cases.space.xp
-    offers, best = _search(lists, level)
-    worthwhile = best >= 0 if min_gain is None else (best >= 0) & (best >= min_gain - level.margin)
-    if level.criterion == Criterion.MISCLASSIFICATION:
-        # The error is flat almost everywhere. Gini decides among its ties, or the tree would become a chain.
-        level = level._replace(criterion=Criterion.GINI, min_error_gain=best - level.margin)
-        offers, best = _search(lists, level)
-    tolerance = TIE * xp.sqrt(xp.abs(best) * level.impurity) + TIE**2 * level.impurity
-    return _accept_first(offers, xp.where(worthwhile, best - tolerance, xp.inf), level)
+Search = Callable[[Block, Level, Array, Lists], Offer]
+SAME_RATIO = 1e-10
 
 
-def _search(lists: Lists, level: Level) -> tuple[list[Offer], Array]:
-    space = level.cases.space
-    bar = space.zeros(level.size.shape[0], space.xp.float64)
+@dataclass(frozen=True)
+class Splitter:
+    """Finds each open node's split, unless it gains less than the node's `min_gain`. The defaults are CART's."""
 
-    def search(block: Block) -> Offer:
-        return (offer_subsets if block.categorical else offer_thresholds)(block, level, bar, lists)
+    multiway: bool = False  # a branch for each level, rather than two subsets
+    max_intervals: int = 2
+    by_ratio: bool = False  # columns of at least average gain compete by gain ratio
+    forced: tuple[int, ...] = ()  # for each of the first depths, the feature to take wherever it can split
+    least_gain: float = 0.0
 
-    offers, best = lists.map(search), space.full(level.size.shape[0], NO_GAIN, space.xp.float64)
+    def __call__(self, lists: Lists, level: Level, min_gain: Array | None) -> Splits:
+        space, xp = level.cases.space, level.cases.space.xp
+        if self.least_gain:
+            least = xp.full_like(level.margin, self.least_gain)
+            min_gain = least if min_gain is None else xp.maximum(min_gain, least)
+        offers, best = self._search(lists, level)
+        if self.by_ratio:
+            least = average_gains(offers, level)
+            offers = ratios(offers, (least if min_gain is None else xp.maximum(least, min_gain)) - level.margin, space)
+            best = largest([(offer.block.node, offer.gain) for offer in offers], best.shape[0], space)
+            return accept_first(offers, xp.where(best >= 0, best - SAME_RATIO * (best + SAME_RATIO), xp.inf), level)
+        too_little = None if min_gain is None else best < min_gain - level.margin
+        if level.criterion == Criterion.MISCLASSIFICATION:
+            # The error is flat almost everywhere. Gini decides among its ties, or the tree would become a chain.
+            level = level._replace(criterion=Criterion.GINI, min_error_gain=best - level.margin)
+            offers, best = self._search(lists, level)
+        floor = tie_floor(best, level)
+        return accept_first(offers, floor if too_little is None else xp.where(too_little, xp.inf, floor), level)
+
+    def _search(self, lists: Lists, level: Level) -> tuple[list[Offer], Array]:
+        space, n_nodes = level.cases.space, level.size.shape[0]
+        is_forced = level.depth < len(self.forced)
+        needs_all = self.by_ratio or is_forced  # otherwise a column may give up once it cannot beat the `bar`
+        numeric: Search = offer_thresholds
+        if needs_all or self.max_intervals > 2:
+            numeric = partial(offer_intervals, most=self.max_intervals)
+        categorical = offer_multiway if self.multiway else offer_own_subsets if needs_all else offer_subsets
+        bar = space.zeros(n_nodes, space.xp.float64)
+        offers = lists.map(lambda block: (categorical if block.categorical else numeric)(block, level, bar, lists))
+        if is_forced:
+            offers = _only(self.forced[level.depth], offers, n_nodes, space)
+        return offers, largest([(offer.block.node, offer.gain) for offer in offers], n_nodes, space)
+
+
+def average_gains(offers: list[Offer], level: Level, counted: Array | None = None) -> Array:
+    """Each node's mean gain over the `counted` features that can split it; infinite if there are none."""
+    space, xp = level.cases.space, level.cases.space.xp
+    total, count = xp.zeros_like(level.margin), xp.zeros_like(level.margin)
+    for block, gain, *_ in offers:
+        counts = xp.astype(gain >= 0 if counted is None else (gain >= 0) & counted[block.feature], xp.float64)
+        total, count = (
+            scatter_add(total, block.node, gain * counts, space),
+            scatter_add(count, block.node, counts, space),
+        )
+    return xp.where(count > 0, total / xp.where(count > 0, count, 1.0), xp.inf)
+
+
+def ratios(offers: list[Offer], least: Array, space: Space) -> list[Offer]:
+    """The offers with gain ratios in place of their gains, for those that gain each node's `least`."""
+    xp, rated = space.xp, []
     for offer in offers:
-        best = scatter_max(best, offer.block.node, offer.gain, space)
-    return offers, best
+        assert offer.information is not None
+        eligible = (offer.gain >= 0) & (offer.gain >= least[offer.block.node])
+        ratio = offer.gain / xp.where(eligible, offer.information(), 1.0)
+        rated.append(offer._replace(gain=xp.where(eligible, ratio, NO_GAIN)))
+    return rated
 
 
-def _accept_first(offers: list[Offer], floor: Array, level: Level) -> Splits:
+def accept_first(offers: list[Offer], floor: Array, level: Level) -> Splits:
+    """Split each node by the first column that reaches its `floor`."""
     space = level.cases.space
     splits, first = Splits(level.cases), space.full(level.size.shape[0], -NO_CUT)  # negated, to take a maximum
     finalists = []
@@ -55,3 +103,14 @@ def _accept_first(offers: list[Offer], floor: Array, level: Level) -> Splits:
         if winners.shape[0]:
             offer.accept(winners, floor, splits)
     return splits
+
+
+def _only(feature: int, offers: list[Offer], n_nodes: int, space: Space) -> list[Offer]:
+    """The offers without the other features at the nodes that `feature` can split."""
+    where = space.xp.where
+    own = [(offer.block.node, where(offer.block.feature == feature, offer.gain, NO_GAIN)) for offer in offers]
+    is_free = largest(own, n_nodes, space) < 0
+    return [
+        offer._replace(gain=where(is_free[node], offer.gain, gain))
+        for offer, (node, gain) in zip(offers, own, strict=True)
+    ]

@@ -1,7 +1,9 @@
 """A categorical block, summed: one *run* for each level that occurs in a segment."""
 
-from arraytree.backend.primitives import offsets, repeat, run_edges, scatter_add
-from arraytree.backend.spaces import Array, all_to_host
+import numpy as np
+
+from arraytree.backend.primitives import offsets, ranges, repeat, run_edges, scatter_add
+from arraytree.backend.spaces import Array, HostArray, all_to_host
 from arraytree.kernels.layout import CASE, Block, Level
 from arraytree.kernels.portable import Engine
 from arraytree.search.splits import HEAVIEST, Splits
@@ -26,8 +28,15 @@ class Runs:
         running = offsets(self._cell_sum, space)[first_cell]
         self.total = running[1:] - running[:-1]
         self.segment = cell_segment[first_cell[:-1]]
-        first = run_edges(self.segment, space)
-        self.first, self.n_levels = first[:-1], first[1:] - first[:-1]  # (segments,)
+        self.by_segment = run_edges(self.segment, space)  # (segments + 1,)
+        self.first, self.n_levels = self.by_segment[:-1], self.by_segment[1:] - self.by_segment[:-1]
+
+    def level(self) -> Array:
+        return self._block.entries[self.edges[:-1]] >> 32
+
+    def of(self, segments: Array) -> Array:
+        """The runs of some segments."""
+        return ranges(self.first[segments], self.n_levels[segments], self._engine.space)
 
     def sums(self, first: int, stop: int) -> Array:
         """The (slots, runs) sums of amounts for a range of slots."""
@@ -37,19 +46,20 @@ class Runs:
         at = xp.where(inside, (self._cell_slot - first) * self.count + self._cell_run, n_cells)
         return xp.reshape(scatter_add(space.zeros(n_cells + 1), at, self._cell_sum, space)[:-1], (-1, self.count))
 
-    def sums_of(self, slot: Array) -> Array:
-        """Each run's sum of amounts in one slot, given for each segment."""
+    def sums_of(self, chosen: Array, node: Array) -> Array:
+        """Each run's sum of amounts in the `chosen` slots: a (nodes, slots) mask, where `node` is each segment's."""
         space = self._engine.space
-        sums = space.xp.where(self._cell_slot == slot[self.segment][self._cell_run], self._cell_sum, 0)
+        sums = space.xp.where(chosen[node[self.segment][self._cell_run], self._cell_slot], self._cell_sum, 0)
         return scatter_add(space.zeros(self.count), self._cell_run, sums, space)
 
-    def assign(self, run: Array, branch: Array, splits: Splits) -> None:
-        """Note in `splits` that these runs, which are whole segments, take these branches."""
+    def assign(self, run: Array, branch: Array, splits: Splits) -> HostArray:
+        """Note in `splits` that these runs take these branches, and return their nodes."""
         block, lo = self._block, self.edges[run]
         splits.marks = self._engine.mark(block.entries, lo, self.edges[run + 1], branch, splits.marks)
         segment = self.segment[run]
         parts = (block.node[segment], block.feature[segment], block.entries[lo] >> 32, branch)
         node, feature, level, branch = all_to_host(parts, self._engine.space)
         splits.feature[node], splits.missing_branch[node] = feature, HEAVIEST
-        splits.n_branches[node] = 2
+        np.maximum.at(splits.n_branches, node, branch + 1)
         splits.levels.append((node, level, branch))
+        return node

@@ -2,38 +2,70 @@
 
 Two classes: the best subset is a prefix of the levels in order of one class's share (Breiman et al., 1984). If a
 bound on the branches' sizes forbids that prefix, few enough levels are searched in full.
-More classes: every subset of up to MOST_IN_FULL levels. Above that, the prefixes of one such order for each of the
-node's MOST_ORDERS heaviest classes.
+More classes: every subset of up to MOST_IN_FULL levels. Above that, the prefixes of several such orders: by the
+share of half of the node's classes, and of each of its MOST_CLASSES heaviest.
 
 A candidate's *cut* is a mask of the levels after the first that go right, or ``(order + 1) << 32 | prefix length``.
 Ties go to the smallest cut. The branch that holds the node's first level is the left one.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from arraytree.backend.primitives import nonzero, offsets, ranges, repeat, scatter, scatter_max
+from arraytree.backend.primitives import nonzero, offsets, repeat, scatter, scatter_add, scatter_max
 from arraytree.backend.spaces import Array, to_host
 from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
 from arraytree.kernels.layout import CASE, NO_GAIN, Block, Level
 from arraytree.lists.memory import Lists
+from arraytree.search.alone import as_nodes
+from arraytree.search.branches import ROOM, split_information
 from arraytree.search.runs import Runs
 from arraytree.search.splits import Offer, Splits
+from arraytree.search.ties import tie_floor
 
 MOST_IN_FULL = 12
-MOST_ORDERS = 8
-ROOM = 1 << 18  # cells in one array of sums
+MOST_CLASSES = 8
 
 
 def offer_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> Offer:
-    space, xp = level.cases.space, level.cases.space.xp
     runs = Runs(block, level, lists.engine)
+    gain, sides = _search(runs, block, level)
+
+    def accept(segments: Array, floor: Array, splits: Splits) -> None:
+        runs.assign(*sides(segments, floor), splits)
+
+    return Offer(block, gain, accept)
+
+
+def offer_own_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> Offer:
+    """Every segment's own best split."""
+    space, xp = level.cases.space, level.cases.space.xp
+    runs, (segments, own) = Runs(block, level, lists.engine), as_nodes(block, level)
+    gain, sides = _search(runs, segments, own)
+
+    def accept(winners: Array, floor: Array, splits: Splits) -> None:
+        runs.assign(*sides(winners, tie_floor(gain, own)), splits)
+
+    def information() -> Array:
+        run, branch = sides(nonzero(gain >= 0, space), tie_floor(gain, own))
+        right = scatter_add(xp.zeros_like(own.total), runs.segment[run], runs.total[run] * branch, space)
+        return split_information(right, segments.node, own.total, space)
+
+    return Offer(block, gain, accept, information)
+
+
+def _search(runs: Runs, block: Block, level: Level) -> tuple[Array, Callable[[Array, Array], tuple[Array, Array]]]:
+    """The segments' gains, and a function from (segments, each node's floor) to their runs and those runs' branches."""
+    space, xp = level.cases.space, level.cases.space.xp
     width, is_few = level.width[block.node], runs.n_levels <= MOST_IN_FULL
     in_full = is_few & (width > 2)
-    n_orders = xp.where(width == 2, 1, xp.where(is_few, 0, width))
+    n_orders = xp.where(width == 2, 1, xp.where(is_few, 0, width + 1))
     shortlists, places = [], []
-    for order in range(min(int(xp.max(n_orders)), MOST_ORDERS)):
-        slot = xp.where(width == 2, 1, _heaviest(level, order)[block.node]) if level.totals.shape[1] > 2 else width - 1
-        shortlist, place, is_hindered = _prefixes(runs, nonzero(n_orders > order, space), slot, block, level)
+    for order in range(min(int(xp.max(n_orders)), MOST_CLASSES + 1)):
+        shortlist, place, is_hindered = _prefixes(
+            runs, nonzero(n_orders > order, space), _group(level, order), block, level
+        )
         shortlists.append(shortlist._replace(cut=shortlist.cut | (order + 1) << 32))
         places.append(place)
         in_full |= is_few & is_hindered
@@ -42,28 +74,27 @@ def offer_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> Offer
         shortlists = [Shortlist(space.zeros(0), space.zeros(0), space.zeros(0, xp.float64))]
     scan = Shortlist(*(xp.concat(parts) for parts in zip(*shortlists, strict=True))).scan(block.node, space)
 
-    def accept(segments: Array, floor: Array, splits: Splits) -> None:
-        n_levels = runs.n_levels[segments]
-        run = ranges(runs.first[segments], n_levels, space)
+    def sides(segments: Array, floor: Array) -> tuple[Array, Array]:
+        run = runs.of(segments)
         first = runs.first[runs.segment[run]]
-        cut = repeat(scan.first_cuts(segments, floor), n_levels, space)
+        cut = repeat(scan.first_cuts(segments, floor), runs.n_levels[segments], space)
         branch = (cut << 1) >> xp.where(cut > CASE, 0, run - first) & 1
         for order, place in enumerate(places):
             apart = (place[run] < cut & CASE) != (place[first] < cut & CASE)
             branch = xp.where(cut >> 32 == order + 1, xp.astype(apart, xp.int64), branch)
-        runs.assign(run, branch, splits)
+        return run, branch
 
-    return Offer(block, scan.gain, accept)
+    return scan.gain, sides
 
 
-def _prefixes(runs: Runs, segments: Array, slot: Array, block: Block, level: Level) -> tuple[Shortlist, Array, Array]:
-    """Order the levels of some segments by the share of each one's `slot`, and try every prefix.
+def _prefixes(runs: Runs, segments: Array, group: Array, block: Block, level: Level) -> tuple[Shortlist, Array, Array]:
+    """Order the levels of some segments by the share of a `group` of classes, and try every prefix.
 
     Also returns each run's place in its order, and for each segment whether a forbidden prefix might have won.
     """
     space, xp = level.cases.space, level.cases.space.xp
-    run = ranges(runs.first[segments], runs.n_levels[segments], space)
-    ours = runs.sums_of(slot)[run]
+    run = runs.of(segments)
+    ours = runs.sums_of(group, block.node)[run]
     others = runs.total[run] - ours
     odds = _rounded(xp.astype(ours, xp.float64) / xp.astype(xp.where(others > 0, others, 1), xp.float64))
     segment = runs.segment[run]
@@ -135,11 +166,17 @@ def _batch_of_subsets(runs: Runs, segments: Array, most: int, block: Block, leve
     return Shortlist(segment[keep], keep // segments.shape[0], gain[keep])
 
 
-def _heaviest(level: Level, order: int) -> Array:
-    """Each node's slot that is `order` places below its heaviest."""
-    xp = level.cases.space.xp
+def _group(level: Level, order: int) -> Array:
+    """The (nodes, slots) mask of the classes by whose share the levels are put in their `order`-th order."""
+    space, xp = level.cases.space, level.cases.space.xp
+    second = (space.arange(level.totals.shape[1]) == 1) & (level.width > 0)[:, None]
+    if level.totals.shape[1] == 2:
+        return second
     share = xp.astype(level.totals, xp.float64) / xp.astype(level.total, xp.float64)[:, None]
-    return xp.argsort(-_rounded(share), axis=1, stable=True)[:, order]
+    place = xp.argsort(xp.argsort(-_rounded(share), axis=1, stable=True), axis=1)
+    if order == 0:  # dealt out 1 2 2 1 1 2 2 1 ..., which makes halves of about equal weight
+        return xp.where((level.width == 2)[:, None], second, (place + 1) & 2 != 0)
+    return place == order - 1
 
 
 def _rounded(x: Array) -> Array:

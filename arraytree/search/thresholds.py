@@ -20,16 +20,26 @@ def offer_thresholds(block: Block, level: Level, bar: Array, lists: Lists) -> Of
         is_right = omitted_left == 1
         marked = xp.where(is_right, at, lo), xp.where(is_right, hi, at)
         splits.marks = lists.engine.mark(block.entries, *marked, omitted_left, splits.marks)
-
-        below = level.cases.row[block.entries[xp.maximum(at - 1, lo)] & CASE]
-        above = level.cases.row[block.entries[xp.minimum(at, hi - 1)] & CASE]
-        parts = (block.node[segments], block.feature[segments], cut, hi - lo, below, above)
-        node, feature, cut, length, below, above = all_to_host(parts, level.cases.space)
-        splits.feature[node], splits.n_branches[node] = feature, 2
-        splits.rest[node] = rest = ~cut & 1
-        saw_missing = (length < level.cases.sizes[node]) & ~lists.facts.omits_lowest[feature]
-        splits.missing_branch[node] = np.where(saw_missing, rest, HEAVIEST)
-        below = np.where(cut > 1, below, lists.facts.lowest_row[feature])
-        splits.cuts.append((node, below, np.where(cut >> 1 < length, above, NO_ROW)))
+        note_cuts(block, segments, at, 1 - omitted_left, level, lists, splits)
 
     return Offer(block, scan.gain, accept)
+
+
+def note_cuts(block: Block, segment: Array, at: Array, rest: Array, level: Level, lists: Lists, splits: Splits) -> None:
+    """Note in `splits` a threshold before each entry `at`, and the branch `rest` of its segment's omitted cases.
+
+    The thresholds of one segment come in ascending order.
+    """
+    space, xp = level.cases.space, level.cases.space.xp
+    lo, hi = block.edges[segment], block.edges[segment + 1]
+    below = level.cases.row[block.entries[xp.maximum(at - 1, lo)] & CASE]
+    above = level.cases.row[block.entries[xp.minimum(at, hi - 1)] & CASE]
+    parts = (block.node[segment], block.feature[segment], lo, at, hi, rest, below, above)
+    node, feature, lo, at, hi, rest, below, above = all_to_host(parts, space)
+    splits.feature[node], splits.rest[node], splits.n_branches[node] = feature, rest, 1
+    np.add.at(splits.n_branches, node, 1)
+    saw_missing = (hi - lo < level.cases.sizes[node]) & ~lists.facts.omits_lowest[feature]
+    splits.missing_branch[node] = np.where(saw_missing, rest, HEAVIEST)
+    splits.cuts.append(
+        (node, np.where(at > lo, below, lists.facts.lowest_row[feature]), np.where(at < hi, above, NO_ROW))
+    )

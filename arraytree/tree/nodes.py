@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from arraytree.backend.spaces import HostArray
+from arraytree.backend.spaces import Array, HostArray, Space
 from arraytree.schema import Schema
 
 UNDEFINED = -2  # scikit-learn's value for a leaf's feature and threshold
+SAME_WEIGHT = 1 - 1e-11  # weights in this ratio or nearer differ only by rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,17 +24,21 @@ class Tree:
     - A node with *cuts* sends x down the branch of the first cut with ``x <= cut``, or else down the last branch.
       The comparison is exact, whatever the type of x.
     - A node with *levels* sends each of them down its `level_branch`.
-    - A missing value, and a level that the node does not list, takes `missing_branch`.
+    - A missing value, and a level that is not in the schema, takes `missing_branch`. If that is -1 it takes every
+      branch, and gets the mean of their answers by weight.
+    - So does a level that the node does not list, unless the node `is_multiway`: then it gets the node's own answer.
     """
 
     schema: Schema
     classes: HostArray  # (classes,) the labels, sorted
+    class_order: HostArray  # (classes,) their positions, in the order that breaks ties
     has_missing: HostArray  # (features,) bool; whether training saw a missing value
 
     n_children: HostArray  # 0 at a leaf
     first_child: HostArray  # UNDEFINED at a leaf
     feature: HostArray  # UNDEFINED at a leaf
     missing_branch: HostArray  # 0 at a leaf
+    is_multiway: HostArray  # bool; the node has one branch for each level that it lists
 
     cut_edges: HostArray  # (nodes + 1,) a node's cuts are cut[cut_edges[node] : cut_edges[node + 1]], ascending
     cut: HostArray  # (cuts,) float64; infinite where missing values are parted from all others
@@ -42,14 +47,16 @@ class Tree:
     level: HostArray  # (levels,) positions in the column's levels, ascending within a node
     level_branch: HostArray  # (levels,)
 
-    proba: HostArray  # (nodes, classes) shares of the node's weight
+    share_edges: HostArray  # (nodes + 1,) likewise, for the classes that occur in each node
+    share_class: HostArray  # (shares,) positions in `classes`, ascending within a node
+    share: HostArray  # (shares,) of the node's weight
     impurity: HostArray
     n_node_samples: HostArray
     weighted_n_node_samples: HostArray
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray) and name != "classes":
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
                 value.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -78,6 +85,21 @@ class Tree:
         """UNDEFINED at the root."""
         return np.concatenate([[UNDEFINED], np.arange(self.node_count).repeat(self.n_children)])
 
+    @cached_property
+    def label(self) -> HostArray:
+        """Each node's most probable class, as a position in `classes`."""
+        largest = np.maximum.reduceat(self.share, self.share_edges[:-1]).repeat(np.diff(self.share_edges))
+        place = np.where(self.share == largest, self.class_order.argsort()[self.share_class], len(self.classes))
+        return self.class_order[np.minimum.reduceat(place, self.share_edges[:-1])]
+
+    @cached_property
+    def proba(self) -> HostArray:
+        """(nodes, classes) shares of each node's weight, built on first use."""
+        proba = np.zeros((self.node_count, len(self.classes)))
+        proba[np.arange(self.node_count).repeat(np.diff(self.share_edges)), self.share_class] = self.share
+        proba.setflags(write=False)
+        return proba
+
     @property
     def value(self) -> HostArray:
         """`proba` in scikit-learn's shape, (nodes, 1, classes)."""
@@ -99,6 +121,11 @@ class Tree:
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
 
+    def proba_of(self, node: int) -> HostArray:
+        """One row of `proba`."""
+        span = slice(self.share_edges[node], self.share_edges[node + 1])
+        return np.bincount(self.share_class[span], self.share[span], len(self.classes))
+
     def exact_cut(self, position: int) -> float | int:
         """``cut[position]`` with its residual."""
         cut, residual = float(self.cut[position]), int(self.cut_residual[position])
@@ -113,3 +140,16 @@ class Tree:
         fall[fall < 1e-12 * cost[splits]] = 0  # a split that gains nothing, but for rounding
         importances = np.bincount(self.feature[splits], fall, len(self.schema.columns)).astype(np.float64)
         return importances / (importances.sum() or 1.0)
+
+
+def with_even_ties(share: HostArray, edges: HostArray) -> HostArray:
+    """The nodes' shares, with a class that ties for the largest but for rounding set equal to it."""
+    largest = np.maximum.reduceat(share, edges[:-1]).repeat(np.diff(edges))
+    return np.where(share >= largest * SAME_WEIGHT, largest, share)
+
+
+def most_probable(proba: Array, class_order: HostArray, space: Space) -> Array:
+    """For each row, the first class in `class_order` of those that tie for the largest probability."""
+    xp, order = space.xp, space.put(class_order)
+    ties = xp.take(proba, order, axis=1) >= xp.max(proba, axis=1, keepdims=True) * SAME_WEIGHT
+    return order[xp.argmax(xp.astype(ties, xp.int8), axis=1)]

@@ -40,7 +40,7 @@ def test_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize(
     ("name", "values", "advice"),
     [
-        ("criterion", ["Gini", None], "'gini', 'entropy', 'log_loss' or 'misclassification'"),
+        ("criterion", ["Gini", None], "'gini', 'entropy', 'log_loss', 'misclassification' or 'gain_ratio'"),
         ("max_depth", [0, -1, 2.0, True, "3"], "None or a whole number of at least 1"),
         ("min_samples_split", [1, 0.0, 1.5, None], "a whole number of at least 2, or a float in (0, 1]"),
         ("min_samples_leaf", [0, 2.0, True, np.nan], "a whole number of at least 1, or a float in (0, 1]"),

@@ -47,7 +47,7 @@ def test_running_out_of_device_memory_says_the_way_out(monkeypatch):
 
     model = at.DecisionTreeClassifier().fit(X, Y)
     before = model.tree_
-    monkeypatch.setattr("arraytree.estimators.base.grow", run_out)
+    monkeypatch.setattr("arraytree.grow.stages.grow", run_out)
     with pytest.raises(MemoryError, match=r"GPU ran out of memory.*backend='numpy'") as caught:
         model.fit(X, Y)
     assert model.tree_ is before
@@ -109,7 +109,7 @@ def test_subnormal_values_are_rebuilt_from_their_bits():
 
 
 def test_crowded_slots_are_spread_over_lanes(monkeypatch):
-    monkeypatch.setattr(primitives, "CROWDED_SLOTS", 8)
+    monkeypatch.setattr(primitives, "FEW_UPDATES", 8)
     rng = np.random.default_rng(0)
     index, values = rng.integers(0, 3, 200), rng.integers(-50, 50, 200)
     assert primitives._lanes(np.zeros(4), index, DEVICE) > 1

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from arraytree import config_context, metrics
+from arraytree.backend import primitives
 from arraytree.backend.spaces import HOST, Space, home_of, to_host
 from arraytree.metrics import ConfusionMatrix, UndefinedMetricWarning, counting
 
@@ -171,10 +172,10 @@ def test_rows_stay_on_their_device(shape, monkeypatch):
 
 
 def test_a_device_spreads_each_count_over_many_addresses(monkeypatch):
-    slots, bincount = [], counting.bincount
-    monkeypatch.setattr(counting, "bincount", lambda index, *rest: slots.append(index) or bincount(index, *rest))
+    slots, add = [], primitives.scatter_add
+    monkeypatch.setattr(primitives, "scatter_add", lambda to, at, *rest: slots.append(at) or add(to, at, *rest))
     assert to_host(counting.tally(DEVICE.zeros(8192), None, 4, DEVICE)).tolist() == [8192, 0, 0, 0]
-    assert np.bincount(to_host(slots[0])).max() <= 8
+    assert np.bincount(to_host(slots[-1])).max() <= 8
 
 
 def test_two_devices_are_refused():

@@ -72,7 +72,7 @@ def assert_same_tree(model, other, weight_ratio=1.0):
     ours, theirs = model.tree_, other.tree_
     for name in (field.name for field in fields(ours)):
         a, b = getattr(ours, name), getattr(theirs, name)
-        if name in ("proba", "impurity"):
+        if name in ("share", "impurity"):
             np.testing.assert_allclose(a, b, rtol=0, atol=1e-10, err_msg=name)
         elif name == "weighted_n_node_samples":
             np.testing.assert_allclose(a * weight_ratio, b, rtol=1e-10)

@@ -1,5 +1,7 @@
 """The tree is the one that trying every split gives, and the same however it is computed."""
 
+import pickle
+
 import numpy as np
 import pytest
 from support.brute_force import Problem, check_tree
@@ -100,12 +102,21 @@ def test_many_levels_and_classes_find_a_planted_subset(route):
     assert (model.apply(level[:, None]) == 1).tolist() == (level % 3 == 0).tolist()
 
 
-def test_a_thousand_classes_and_identifiers(kernels):
+def test_many_levels_split_the_classes_in_halves(route):
+    level = np.arange(160) % 16
+    model = at.DecisionTreeClassifier(criterion="entropy", categorical_features=[0]).fit(level[:, None], level % 4)
+    assert model.tree_.impurity[:3].tolist() == pytest.approx([2, 1, 1])
+
+
+def test_a_thousand_classes_and_identifiers(kernels, monkeypatch):
     rng = np.random.default_rng(3)
     y = np.arange(1500) % 1000
     X = np.column_stack([rng.permutation(1500), y + rng.random(1500)])
     model = at.DecisionTreeClassifier(criterion="entropy", categorical_features=[0]).fit(X, y)
     assert model.score(X, y) == 1
+    assert len(pickle.dumps(model)) < 1000 * model.tree_.node_count  # not a float for each class
+    monkeypatch.setattr("arraytree.tree.predictor.MOST_DENSE_CELLS", 1000)
+    np.testing.assert_array_equal(model.predict_proba(X), np.eye(1000)[y])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8, np.int64, np.uint64])

@@ -12,7 +12,7 @@ from arraytree.kernels.layout import CASE, SHARED
 from arraytree.kernels.select import choose_engine
 from arraytree.lists.cases import root_cases
 from arraytree.lists.memory import MemoryLists
-from arraytree.search.choose import best_splits
+from arraytree.search.choose import Splitter
 from arraytree.search.splits import Splits
 
 #                     0  1  2  3  4  5  6  7  8
@@ -34,7 +34,7 @@ def test_three_branches_and_a_shared_case(route):
     def splitter(lists, level, min_gain):
         seen.append({k: v for part in lists.map(lambda block: rows_by_segment(block, level)) for k, v in part.items()})
         if len(seen) > 1:
-            return best_splits(lists, level, min_gain)
+            return Splitter()(lists, level, min_gain)
         splits = Splits(level.cases)
         splits.n_branches[0], splits.rest[0] = 3, SHARED
         splits.marks = space.put(np.nan_to_num(GROUP + 1)[to_host(level.cases.row)].astype(np.int32))
@@ -50,10 +50,12 @@ def test_three_branches_and_a_shared_case(route):
     # Row 8 is in all three lists of the second column, in its place by value, with each branch's share of its weight.
     assert [seen[1][1, node] for node in range(3)] == [[1, 3, 8, 2, 0], [4, 8, 5], [7, 8, 6]]
     assert children.size.tolist() == [5, 3, 3]
-    assert children.totals * children.unit[:, None] == pytest.approx(np.array([[2, 2.5], [1, 1.25], [2, 0.25]]))
+    assert children.totals.reshape(-1, 2) * children.unit[:, None] == pytest.approx(
+        np.array([[2, 2.5], [1, 1.25], [2, 0.25]])
+    )
     assert children.splits.feature.tolist() == [1, 1, 0]
     expected = [[2, 0], [0, 2.5], [1, 0], [0, 1.25], [2, 0], [0, 0.25]]
-    assert grandchildren.totals * grandchildren.unit[:, None] == pytest.approx(np.array(expected))
+    assert grandchildren.totals.reshape(-1, 2) * grandchildren.unit[:, None] == pytest.approx(np.array(expected))
 
 
 def test_misclassification_does_not_grow_a_chain(kernels):

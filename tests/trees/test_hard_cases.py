@@ -50,6 +50,13 @@ def test_neighbours_are_separated(X):
     assert model.predict(X).tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32, np.uint64])
+def test_unsigned_columns_and_labels(dtype):
+    values = np.array([3, 3, 9, 9, np.iinfo(dtype).max, np.iinfo(dtype).max], dtype)
+    for model in (at.DecisionTreeClassifier(), at.C45Classifier()):
+        assert model.fit(values[:, None], values).score(values[:, None], values) == 1
+
+
 def test_signed_zeros_are_one_value():
     assert fit(column([-0.0, 0.0]), [0, 1]).get_n_leaves() == 1
     assert fit(column([-0.0, 0.0, 0.5, -0.5], np.float32), [0, 1, 1, 0]).get_n_leaves() == 3

@@ -1,0 +1,72 @@
+"""The gain and the split information of splits with any number of branches."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from arraytree.backend.primitives import repeat, scatter_add, segment_sums
+from arraytree.backend.spaces import Array, Space
+from arraytree.kernels.formulas import entropy_branch_term, gini_term
+from arraytree.kernels.layout import NO_GAIN, Criterion, Level
+
+ROOM = 1 << 18  # cells in one array of sums
+
+
+class Branches(NamedTuple):
+    """The branches of one split for each segment, end to end. A segment has at least one; a branch may be empty."""
+
+    edges: Array  # (segments + 1,)
+    total: Array  # (branches,) sums of amounts
+    sums: Callable[[int, int], Array]  # (first slot, stop) -> (slots, branches)
+
+    def segment(self, space: Space) -> Array:
+        return repeat(space.arange(self.edges.shape[0] - 1), self.edges[1:] - self.edges[:-1], space)
+
+
+def split_gains(branches: Branches, node: Array, level: Level) -> Array:
+    """Each segment's gain over the cases in its branches, by the level's criterion."""
+    gain = _gains(branches, level.criterion, level)
+    if level.min_error_gain is None:
+        return gain
+    error_gain = _gains(branches, Criterion.MISCLASSIFICATION, level)
+    return level.cases.space.xp.where(error_gain >= level.min_error_gain[node], gain, NO_GAIN)
+
+
+def split_information(total: Array, segment: Array, whole: Array, space: Space) -> Array:
+    """The entropy in bits of each segment's branch `total`s. What they lack of its `whole` is one more branch."""
+    xp = space.xp
+    n_segments = whole.shape[0]
+    total = xp.concat([total, whole - scatter_add(space.zeros(n_segments), segment, total, space)])
+    segment = xp.concat([segment, space.arange(n_segments)])
+    odds = xp.astype(whole[segment] - total, xp.float64) / xp.astype(xp.where(total > 0, total, 1), xp.float64)
+    terms = scatter_add(
+        space.zeros(n_segments, xp.float64), segment, xp.astype(total, xp.float64) * xp.log1p(odds), space
+    )
+    return terms / (xp.astype(whole, xp.float64) * math.log(2))
+
+
+def _gains(branches: Branches, criterion: Criterion, level: Level) -> Array:
+    space, xp = level.cases.space, level.cases.space.xp
+    segment, total = branches.segment(space), branches.total
+    whole = segment_sums(total, branches.edges, space)
+    outside = whole[segment] - total
+    n_slots, step = level.totals.shape[1], max(1, ROOM // total.shape[0])
+    terms: Array = 0.0
+    most, most_in_all = xp.zeros_like(total), xp.zeros_like(whole)
+    for first in range(0, n_slots, step):
+        ours = branches.sums(first, min(first + step, n_slots))
+        in_all = segment_sums(ours, branches.edges, space)
+        if criterion == Criterion.MISCLASSIFICATION:
+            most, most_in_all = xp.maximum(most, xp.max(ours, axis=0)), xp.maximum(most_in_all, xp.max(in_all, axis=0))
+            continue
+        theirs = xp.take(in_all, segment, axis=1) - ours
+        table = [xp.astype(part, xp.float64) for part in (ours, theirs, total - ours, outside - theirs)]
+        terms = terms + xp.sum((gini_term if criterion == Criterion.GINI else entropy_branch_term)(*table), axis=0)
+
+    weight = xp.astype(xp.where(whole > 0, whole, 1), xp.float64)
+    if criterion == Criterion.MISCLASSIFICATION:
+        return xp.astype(segment_sums(most, branches.edges, space) - most_in_all, xp.float64) / weight
+    if criterion == Criterion.GINI:
+        terms = terms / (xp.astype(xp.where(total > 0, total, 1), xp.float64) * weight[segment] ** 2)
+    gain = scatter_add(xp.zeros_like(weight), segment, xp.abs(terms), space) / weight
+    return gain if criterion == Criterion.GINI else gain / math.log(2)

@@ -1,0 +1,27 @@
+"""When two gains count as equal.
+
+Gains within ``TIE * sqrt(best * impurity) + TIE**2 * impurity`` of the best are tied with it. That is the shape of
+their rounding error, and over a thousand times its size.
+"""
+
+from arraytree.backend.primitives import scatter_max
+from arraytree.backend.spaces import Array, Space
+from arraytree.kernels.layout import NO_GAIN, Level
+
+TIE = 1e-12
+MARGIN = 4 * TIE  # times the impurity, which no gain exceeds
+
+
+def tie_floor(best: Array, level: Level) -> Array:
+    """The least gain that ties with each node's `best`; infinite if that is NO_GAIN."""
+    xp = level.cases.space.xp
+    tolerance = TIE * xp.sqrt(xp.abs(best) * level.impurity) + TIE**2 * level.impurity
+    return xp.where(best >= 0, best - tolerance, xp.inf)
+
+
+def largest(parts: list[tuple[Array, Array]], n_nodes: int, space: Space) -> Array:
+    """Each node's largest score among some (nodes, scores), or NO_GAIN."""
+    best = space.full(n_nodes, NO_GAIN, space.xp.float64)
+    for node, score in parts:
+        best = scatter_max(best, node, score, space)
+    return best

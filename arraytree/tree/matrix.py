@@ -1,0 +1,94 @@
+"""A table as the matrix of floats that a tree's tests are run on.
+
+A table that is one already is used as it is. Any other is converted a batch at a time, and only in the columns that
+the tree tests. Missing values are NaN, except among level codes.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arraytree.backend.primitives import searchsorted
+from arraytree.backend.spaces import Array, HostArray, Space
+from arraytree.schema import Slab, Table
+from arraytree.tree.nodes import Tree
+
+WIDE = 2.0**53  # from here on, float64 cannot tell all integers apart
+
+
+class Part(NamedTuple):
+    """How one slab's columns enter the matrix."""
+
+    slab: int
+    columns: Array | None  # those to take; None for all
+    cuts: Array | None  # if set, the one column is replaced by the number of these cuts below each value
+
+
+class Layout(NamedTuple):
+    """The matrix of any table with the same slabs and dtypes."""
+
+    column: HostArray  # (features,) each tested feature's column
+    cut: HostArray  # the tree's cuts, in the matrix's terms
+    parts: list[Part] | None  # None if the table's one slab is the matrix
+    width: int
+
+    def matrix(self, table: Table, first: int, stop: int) -> Array:
+        """The (rows, width) matrix of some rows."""
+        if self.parts is None:
+            return table.slabs[0].values[first:stop, :]
+        columns = [_as_floats(table.slabs[part.slab], part, first, stop, table.space) for part in self.parts]
+        return table.space.xp.concat(columns).T
+
+
+def layout_of(tree: Tree, table: Table) -> Layout:
+    space, xp = table.space, table.space.xp
+    column, cut = np.zeros(len(tree.schema.columns), np.int64), tree.cut.copy()
+    if len(table.slabs) == 1 and xp.isdtype(table.slabs[0].values.dtype, "real floating"):
+        features = table.slabs[0].features
+        column[features] = np.arange(len(features))
+        return Layout(column, cut, None, len(features))
+
+    cut_feature = tree.feature.repeat(np.diff(tree.cut_edges))
+    is_used, is_wide = np.zeros((2, len(column)), bool)
+    is_used[tree.used_features] = is_wide[cut_feature[(abs(cut) >= WIDE) & np.isfinite(cut)]] = True
+    parts, width = [], 0
+    for position, slab in enumerate(table.slabs):
+        is_ranked = is_wide[slab.features] & (slab.values.dtype in (xp.int64, xp.uint64))
+        groups = [(is_used[slab.features] & ~is_ranked).nonzero()[0], *is_ranked.nonzero()[0][:, None]]
+        for columns in (group for group in groups if len(group)):
+            features, ladder = slab.features[columns], None
+            if is_ranked[columns[0]]:
+                cuts = (cut_feature == features[0]).nonzero()[0]
+                ladder, cut[cuts] = _ranked(tree, cuts, np.int64 if slab.values.dtype == xp.int64 else np.uint64)
+            taken = None if len(columns) == len(slab.features) else space.put(columns)
+            parts.append(Part(position, taken, None if ladder is None else space.put(ladder)))
+            column[features] = width + np.arange(len(features))
+            width += len(features)
+    return Layout(column, cut, parts, width)
+
+
+def _ranked(tree: Tree, cuts: HostArray, dtype: Any) -> tuple[HostArray, HostArray]:
+    """Some cuts as a sorted ladder of integers, and each one's rung: x <= cut just if no more rungs are below x."""
+    least, most = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    floors = [math.floor(max(least - 1, min(tree.exact_cut(cut), most))) for cut in cuts]
+    ladder = np.array(sorted({max(least, floor) for floor in floors}), dtype)
+    rung = {floor: position for position, floor in enumerate(ladder.tolist())}
+    return ladder, np.array([rung.get(floor, -1) for floor in floors], np.float64)
+
+
+def _as_floats(slab: Slab, part: Part, first: int, stop: int, space: Space) -> Array:
+    """A part's (columns, rows) stretch of the matrix."""
+    xp = space.xp
+
+    def taken(array: Array) -> Array:
+        rows = array[first:stop, :]
+        if part.columns is None:
+            return rows.T
+        return rows.T[part.columns] if space.is_host else xp.take(rows, part.columns, axis=1).T
+
+    values = taken(slab.values)
+    if part.cuts is not None:
+        values = searchsorted(part.cuts, values[0, :], space)[None, :]
+    values = xp.astype(values, xp.float64, copy=False)
+    return values if slab.missing is None else xp.where(taken(slab.missing), xp.nan, values)

@@ -1,0 +1,70 @@
+"""Lays a tree out for the engines, which know only two-way thresholds and look-ups of a level.
+
+A *stop* is a node of that layout. A node of the tree with k cuts becomes a chain of k stops; if it shares its missing
+values, one more in front sets them aside. A multiway node has two end stops of its own, for a level without a branch
+and for a shared missing value. Where none of this applies, the stops are the tree's nodes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from arraytree.backend.spaces import Array, HostArray, Space
+from arraytree.kernels.layout import LOOKUP, MISSING_RIGHT, SHARED, Routes
+from arraytree.tree.matrix import Layout
+from arraytree.tree.nodes import Tree
+
+
+class RouteMap(NamedTuple):
+    routes: Routes
+    node_of: Array | None  # (stops,) the node whose answer an end stop gives; None if the stops are the nodes
+    stop_of: Array  # (nodes,) where each node begins
+    is_shared: Array | None  # (stops,) whether a row that ends here goes on down every branch; None if none does
+
+
+def route_map(tree: Tree, layout: Layout, space: Space) -> RouteMap:
+    nodes, n_cuts, n_keys = np.arange(tree.node_count), np.diff(tree.cut_edges), np.diff(tree.level_edges)
+    shares = tree.missing_branch == SHARED
+    n_stops = np.where(n_cuts > 0, 2 * (n_cuts + shares), tree.n_children + 2 * tree.is_multiway)
+    base, total = n_stops.cumsum() - n_stops + 1, int(n_stops.sum()) + 1  # of the stops that follow each node
+    chain = base + 2 * shares  # pairs of stops, one for each cut
+
+    parent = tree.parent[1:]
+    branch = nodes[1:] - tree.first_child[parent]
+    in_chain = chain[parent] + 2 * branch - (branch == n_cuts[parent])
+    stop_of = np.concatenate([[0], np.where(n_cuts[parent] > 0, in_chain, base[parent] + branch)])
+    threshold, link, node_of = np.full(total, np.inf), np.arange(total) << 32, np.zeros(total, np.int64)
+    node_of[stop_of] = nodes
+    column = layout.column[np.maximum(tree.feature, 0)] << 2
+
+    node = nodes.repeat(n_cuts)
+    place = np.arange(len(node)) - tree.cut_edges[node]
+    pair = chain[node] + 2 * place
+    stop = np.where(place > 0, pair - 1, np.where(shares[node], base[node], stop_of[node]))
+    threshold[stop], link[stop] = layout.cut, pair << 32 | column[node] | (tree.missing_branch[node] > place)
+    node = (shares & (n_cuts > 0)).nonzero()[0]
+    link[stop_of[node]] = base[node] << 32 | column[node] | MISSING_RIGHT
+
+    node = (n_keys > 0).nonzero()[0]
+    link[stop_of[node]] = base[node] << 32 | column[node] | LOOKUP
+    other_branch = np.zeros(total, np.int64)
+    other_branch[stop_of[node]] = np.where(tree.is_multiway, tree.n_children, tree.missing_branch)[node]
+    multiway = tree.is_multiway.nonzero()[0]
+    node_of[(base + tree.n_children)[multiway]] = multiway
+    missing_level = np.array([len(tree.schema.columns[feature].levels) for feature in tree.feature[multiway]], np.int64)
+    key = np.concatenate([stop_of.repeat(n_keys) << 32 | tree.level, stop_of[multiway] << 32 | missing_level])
+    key_branch = np.concatenate(
+        [tree.level_branch, np.where(shares, tree.n_children + 1, tree.missing_branch)[multiway]]
+    )
+    order = key.argsort()
+    routes = (threshold, link, key[order].searchsorted(np.arange(total + 1) << 32), key[order], key_branch[order])
+
+    aside: HostArray = (base + 1 + tree.n_children * tree.is_multiway)[shares]
+    node_of[aside], is_shared = nodes[shares], np.zeros(total, bool)
+    is_shared[aside] = True
+    return RouteMap(
+        Routes(*map(space.put, (*routes, other_branch))),
+        None if total == tree.node_count else space.put(node_of),
+        space.put(stop_of),
+        space.put(is_shared) if len(aside) else None,
+    )
