@@ -103,9 +103,9 @@ def repeat(values: Array, counts: Array, space: Space) -> Array:
 
 def take_rows(table: Array, index: Array, space: Space) -> Array:
     """``table[index]``, for any number of axes. NumPy's own ``take`` first copies a table that is not row-major."""
-    if not space.is_host:
-        return space.xp.take(table, index, axis=0)
-    return table.take(index, axis=0) if table.flags.c_contiguous else table[index]
+    if space.is_host and table.flags.c_contiguous:
+        return table.take(index, axis=0)
+    return table[index] if space.is_host or table.ndim == 1 else space.xp.take(table, index, axis=0)
 
 
 def nonzero(mask: Array, space: Space) -> Array:

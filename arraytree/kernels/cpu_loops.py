@@ -7,7 +7,9 @@ import numpy as np
 from arraytree.backend.spaces import Array
 from arraytree.kernels.layout import CASE
 from arraytree.kernels.list_tiles import cells_tile, count_left, move_tile
-from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, add_two, amount_of, is_tied, scan_tile
+from arraytree.kernels.scan_tiles import scan_tile
+from arraytree.kernels.tile_parts import MEASURE, SCREEN, SETTLE, amount_of, is_tied
+from arraytree.kernels.two_class_tiles import add_two
 from arraytree.kernels.walk_tiles import next_node
 
 ROWS_IN_STEP = 64
@@ -192,7 +194,7 @@ def partition(block: Any, moves: Any, copies: Array, child_of: Array, cursor: Ar
 
 def is_spent(entries: Array, lo: int, hi: int, size: int, n_branches: int) -> bool:
     """Whether a segment is of no use to the next level: its node is a leaf, or its column is constant there."""
-    return n_branches == 0 or (hi - lo == size and entries[lo] >> 32 == entries[hi - 1] >> 32)
+    return n_branches == 0 or (hi - lo == size and is_tied(entries, lo, hi - 1))
 
 
 def add_segment(n_segments: int, length: int, node: int, feature: int, out: Any) -> int:

@@ -1,11 +1,14 @@
 """A level as `scan_tiles` takes it, on any device: its arguments, and the constants that it is compiled with."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from arraytree.backend.spaces import Array, Space
 from arraytree.kernels.formulas import TERMS
 from arraytree.kernels.layout import Criterion, Level
+from arraytree.kernels.tile_parts import TABULATED
 
 
 def level_arrays(level: Level) -> tuple[Any, ...]:
@@ -22,6 +25,7 @@ def level_arrays(level: Level) -> tuple[Any, ...]:
         level.min_total,
         level.margin if level.min_error_gain is None else level.min_error_gain,
         level.min_size,
+        _x_log_x_table(level.cases.space) if level.criterion == Criterion.ENTROPY else level.margin,
     )
 
 
@@ -36,3 +40,9 @@ def scan_constants(level: Level) -> dict[str, Any]:
         "BY_ERRORS": level.criterion == Criterion.MISCLASSIFICATION,
         "CHECKS_ERRORS": level.min_error_gain is not None,
     }
+
+
+@cache
+def _x_log_x_table(space: Space) -> Array:
+    x = np.arange(TABULATED)
+    return space.put(x * np.log(np.maximum(x, 1)))

@@ -11,7 +11,8 @@ import numpy as np
 from arraytree.backend.spaces import Array
 from arraytree.kernels.layout import CASE
 from arraytree.kernels.list_tiles import cells_tile, count_left, move_tile
-from arraytree.kernels.scan_tiles import MEASURE, SCREEN, SETTLE, amount_of, scan_tile
+from arraytree.kernels.scan_tiles import scan_tile
+from arraytree.kernels.tile_parts import MEASURE, SCREEN, SETTLE, amount_of
 from arraytree.kernels.walk_tiles import next_node
 
 TILE = 64
@@ -53,7 +54,7 @@ def scan(
     entries: Array, edges: Array, nodes: Array, tile_segment: Array, first_tile: Array, first_sum: Array,
     features: Array, omits_lowest: Array, running: Array,
     slots: Array, amounts: Array, totals: Array, total: Array, size: Array, width: Array, second: Array,
-    margin: Array, min_total: Array, min_error_gain: Array, min_size: int,
+    margin: Array, min_total: Array, min_error_gain: Array, min_size: int, table: Array,
     settles: bool, chosen: Array, bar: Array, left: Array,
     gain: Array, cut: Array,
 ) -> None:
@@ -69,7 +70,9 @@ def scan(
         s = tile_segment[t]
         node = nodes[s]
         lo, hi = span(t, s, edges, first_tile)
-        level = (slots, amounts, totals, total, size, width, second, margin, min_total, min_error_gain, min_size)
+        level = (
+            slots, amounts, totals, total, size, width, second, margin, min_total, min_error_gain, min_size, table
+        )
         segment = (node, edges[s], edges[s + 1] - edges[s], omits_lowest[features[s]])
         tile = (lo - edges[s], hi - edges[s], t - first_tile[s], first_tile[s + 1] - first_tile[s], first_sum[s])
         top = bar[node]
