@@ -1,6 +1,7 @@
 """How fast is `fit`, beside the exact and the binned peers?"""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from sklearn import datasets, tree
@@ -112,6 +113,19 @@ def fit_portable():
     )
 
 
+def fit_classic():
+    """No peer in Python has these algorithms, so the yardstick is scikit-learn's nearest tree."""
+    models = {"ID3": at.ID3Classifier(), "C4.5, pruned": at.C45Classifier()}
+    for title, load in (("100k dense", partial(data.dense, 100_000)), ("letter", partial(data.uci, "letter"))):
+        X, y = load()
+        calls = {name: partial(model.fit, X, y) for name, model in models.items()}
+        with at.config_context(kernels="always"):
+            times = race(calls | {"peer": partial(tree.DecisionTreeClassifier(criterion="entropy").fit, X, y)})
+        for name, model in models.items():
+            notes = f"leaves {model.get_n_leaves()} / {times['peer'].result.get_n_leaves()}"
+            yield versus(f"Fit {title}, {name}", times[name], "scikit-learn, entropy", times["peer"], None, notes)
+
+
 BENCHMARKS = [
     fit_dense,
     fit_unlimited,
@@ -124,4 +138,5 @@ BENCHMARKS = [
     fit_uci,
     fit_small,
     fit_portable,
+    fit_classic,
 ]

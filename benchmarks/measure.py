@@ -55,10 +55,10 @@ def race(calls: dict[str, Callable[[], Any]]) -> dict[str, Timing]:
     return {name: Timing(min(t), sorted(t)[len(t) // 2] / min(t) - 1, results[name]) for name, t in rounds.items()}
 
 
-def versus(work: str, ours: Timing, peer: str, theirs: Timing, target: float, notes: str = "") -> Row:
-    ratio = theirs.best / ours.best
-    mine = f"{seconds(ours.best)} +{ours.spread:.0%}"
-    return Row(work, mine, f"{peer} {seconds(theirs.best)}", f"{ratio:.3g}x", f"{target:.3g}x", ratio >= target, notes)
+def versus(work: str, ours: Timing, peer: str, theirs: Timing, target: float | None, notes: str = "") -> Row:
+    ratio, mine = theirs.best / ours.best, f"{seconds(ours.best)} +{ours.spread:.0%}"
+    goal = "" if target is None else f"{target:.3g}x"
+    return Row(work, mine, f"{peer} {seconds(theirs.best)}", f"{ratio:.3g}x", goal, ratio >= (target or 0), notes)
 
 
 def seconds(time: float) -> str:
