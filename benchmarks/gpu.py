@@ -12,6 +12,7 @@ from arraytree.config import thread_count
 from benchmarks.measure import HEADER, Row, Timing, agree, race, seconds, versus
 
 ROWS = 10_000_000
+TEST_SECONDS = 330  # leaves the benchmark its share of 8 minutes
 
 
 def table(xp: Any, n_rows: int) -> tuple[Any, Any]:
@@ -65,7 +66,11 @@ def main() -> None:
 
     at.show_versions()
     tests = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--maxfail=10", "-k", "cupy"]
-    failed = subprocess.run(tests, cwd=Path(__file__).parents[1]).returncode
+    try:
+        failed = subprocess.run(tests, cwd=Path(__file__).parents[1], timeout=TEST_SECONDS).returncode
+    except subprocess.TimeoutExpired:
+        print(f"\nThe tests were stopped after {TEST_SECONDS} s. What they compiled is cached; run them again.")
+        failed = 1
     print(f"\n{HEADER}", flush=True)
     for row in rows(cupy, cupy.cuda.runtime.deviceSynchronize, ROWS):
         print(row, flush=True)

@@ -38,8 +38,9 @@ def route(request):
         yield request.param
 
 
-@pytest.fixture(params=["never", "always"])
+@pytest.fixture(params=["never", "always", *["cupy never", "cupy always"] * HAS_GPU])
 def kernels(request):
     """For tests that are too large for array-api-strict."""
-    with at.config_context(kernels=request.param):
-        yield request.param
+    *backend, setting = request.param.split()
+    with at.config_context(kernels=setting, backend=backend[0] if backend else None):
+        yield setting

@@ -28,7 +28,8 @@ def on_input_device(function: Callable[Arguments, Result]) -> Callable[Arguments
             with cupy.cuda.Device(arrays[0].device.id) if cupy and arrays else nullcontext():
                 return function(*args, **kwargs)
         except MemoryError as error:
-            if not type(error).__module__.startswith("cupy"):
+            # CuPy's sorts report a failed allocation as C++ does.
+            if not (type(error).__module__.startswith("cupy") or ("cupy" in sys.modules and "bad_alloc" in str(error))):
                 raise
             reason = str(error)
         # Raised out here, so that no traceback keeps the failed call's arrays on the GPU.

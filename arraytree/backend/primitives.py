@@ -20,7 +20,7 @@ LONG_ROW = 1 << 15
 def scatter(target: Array, index: Array, values: Array, space: Space) -> Array:
     """``target[index] = values``, where no index repeats."""
     xp = space.xp
-    if _has_ufuncs(xp) or compat.is_torch_namespace(xp):
+    if _has_ufuncs(space) or compat.is_torch_namespace(xp):
         target[index] = values
         return target
     return _last_per_slot(target, index, values, space)
@@ -30,11 +30,10 @@ def scatter_add(target: Array, index: Array, values: Array, space: Space) -> Arr
     """Add each of `values` to ``target[index]``. Integer sums are exact; float sums depend on the order."""
     xp = space.xp
     if lanes := _lanes(target, index, space):
-        spread = scatter_add(
-            space.zeros(target.shape[0] * lanes, target.dtype), _in_lanes(index, lanes, space), values, space
-        )
+        spread = space.zeros(target.shape[0] * lanes, target.dtype)
+        spread = scatter_add(spread, _in_lanes(index, lanes, space), values, space)
         return target + xp.sum(xp.reshape(spread, (-1, lanes)), axis=1, dtype=target.dtype)
-    if _has_ufuncs(xp):
+    if _has_ufuncs(space):
         xp.add.at(target, index, values)
         return target
     if compat.is_torch_namespace(xp):
@@ -53,10 +52,13 @@ def scatter_add(target: Array, index: Array, values: Array, space: Space) -> Arr
 def scatter_max(target: Array, index: Array, values: Array, space: Space) -> Array:
     """Raise ``target[index]`` to each of `values`, none of which is NaN."""
     xp = space.xp
+    if space.is_cuda and target.dtype == xp.float64:  # CuPy's atomic maximum of float64 rounds to float32
+        keys = scatter_max(_flipped(target.view(xp.int64)), index, _flipped(values.view(xp.int64)), space)
+        return _flipped(keys).view(xp.float64)
     if lanes := _lanes(target, index, space):
         spread = scatter_max(xp.repeat(target, lanes), _in_lanes(index, lanes, space), values, space)
         return xp.max(xp.reshape(spread, (-1, lanes)), axis=1)
-    if _has_ufuncs(xp):
+    if _has_ufuncs(space):
         xp.maximum.at(target, index, values)
         return target
     if compat.is_torch_namespace(xp):
@@ -69,7 +71,7 @@ def bincount(index: Array, size: int, space: Space) -> Array:
     """How often each of ``0 .. size - 1`` occurs in `index`, as int64."""
     if space.is_host:
         return np.bincount(index, minlength=size)
-    return scatter_add(space.zeros(size), index, space.full(index.shape[0], 1), space)
+    return scatter_add(space.zeros(size), index, space.xp.broadcast_to(space.full(1, 1), index.shape), space)
 
 
 def offsets(values: Array, space: Space) -> Array:
@@ -167,6 +169,13 @@ def argsort_rows(table: Array, space: Space) -> Array:
     return space.xp.argsort(table, axis=1, stable=False)
 
 
+def reduce_rows(reduction: Any, table: Array, space: Space) -> Array:
+    """``reduction(table, axis=1)``. CuPy gives each row one block of threads, unless it sees the row by itself."""
+    if space.is_cuda and table.shape[1] >= LONG_ROW:
+        return space.xp.stack([space.xp.asarray(reduction(row)) for row in table])
+    return reduction(table, axis=1)
+
+
 def _lanes(target: Array, index: Array, space: Space) -> int:
     """How many copies of each slot to scatter into, or 0 to scatter directly.
 
@@ -176,15 +185,22 @@ def _lanes(target: Array, index: Array, space: Space) -> int:
     if space.is_host or index.shape[0] < FEW_UPDATES:
         return 0
     lanes = min(MOST_LANE_SLOTS, index.shape[0]) // target.shape[0]
-    return lanes if lanes > 1 else 0
+    return 1 << lanes.bit_length() - 1 if lanes > 1 else 0
 
 
 def _in_lanes(index: Array, lanes: int, space: Space) -> Array:
-    return space.xp.astype(index, space.xp.int64, copy=False) * lanes + space.arange(index.shape[0]) % lanes
+    xp = space.xp
+    turn = xp.arange(index.shape[0], dtype=xp.int32 if index.shape[0] < 1 << 31 else xp.int64, device=space.device)
+    return xp.astype(index, turn.dtype, copy=False) * lanes | turn & lanes - 1
 
 
-def _has_ufuncs(xp: Any) -> bool:
-    return xp is np or compat.is_cupy_namespace(xp)
+def _has_ufuncs(space: Space) -> bool:
+    return space.is_host or space.is_cuda
+
+
+def _flipped(bits: Array) -> Array:
+    """Between the bits of float64 values and int64 values in the same order, either way."""
+    return bits ^ (bits >> 63 & (1 << 63) - 1)
 
 
 def _last_per_slot(target: Array, index: Array, values: Array, space: Space) -> Array:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from arraytree.backend.gpu import widen_subnormals
 from arraytree.backend.primitives import searchsorted
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.columns.objects import families
@@ -22,6 +23,8 @@ def coded(vector: Vector) -> Vector:
     is_boolean = vector.dtype_kind == "b"
     if is_boolean:
         values = xp.astype(values, xp.uint8)
+    if space.is_cuda:
+        values = widen_subnormals(values, xp)
     distinct = xp.sort(xp.unique_values(values if gaps is None else values[~gaps]))
     codes = searchsorted(distinct, values, space)
     levels = to_host(distinct)

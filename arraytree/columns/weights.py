@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from arraytree.backend.gpu import widen_subnormals
 from arraytree.backend.primitives import bincount
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
 from arraytree.columns.classes import Target, check_length
@@ -50,6 +51,8 @@ def as_weights(numbers: Array, name: str, space: Space) -> Array:
     """Non-empty `numbers`, checked: as int64 if they are integers whose sum is sure to fit, else as float64."""
     xp = space.xp
     numbers = xp.astype(numbers, xp.int64) if numbers.dtype == xp.bool else numbers
+    if space.is_cuda:
+        numbers = widen_subnormals(numbers, xp)
     low, high = float(xp.min(numbers)), float(xp.max(numbers))  # device-to-host reads
     if not (low >= 0 and high < math.inf):
         fault = "NaN" if math.isnan(low) else f"a negative value, {low}" if low < 0 else "an infinite value"

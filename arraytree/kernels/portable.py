@@ -10,6 +10,7 @@ from arraytree.backend.primitives import (
     nonzero,
     offsets,
     ranges,
+    reduce_rows,
     repeat,
     run_edges,
     scatter,
@@ -65,7 +66,9 @@ class Engine:
         entries = offsets(values[:, 1:] != values[:, :-1], space) << 32 | order
         if keep is None:
             return xp.reshape(entries, (-1,)), edges
-        return entries[xp.take_along_axis(keep, order, axis=1)], offsets(xp.count_nonzero(keep, axis=1), space)
+        return entries[xp.take_along_axis(keep, order, axis=1)], offsets(
+            reduce_rows(xp.count_nonzero, keep, space), space
+        )
 
     def scan(self, block: Block, level: Level, bar: Array) -> Scan:
         """Search the thresholds of a numeric block.

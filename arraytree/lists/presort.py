@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arraytree.backend.gpu import widen_subnormals
-from arraytree.backend.primitives import comparable
+from arraytree.backend.primitives import comparable, reduce_rows
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.backend.threads import Team
 from arraytree.kernels.layout import Block
@@ -60,7 +60,7 @@ def presort(
 
 def _transposed(values: Array, space: Space) -> Array:
     if space.is_cuda:
-        return widen_subnormals(values.T, space.xp)
+        return widen_subnormals(space.xp.ascontiguousarray(values.T), space.xp)
     if not space.is_host:
         return comparable(values.T)
     if values.T.flags.c_contiguous:
@@ -99,17 +99,17 @@ def _root_block(
 def _kept(values: Array, missing: Array | None, features: HostArray, space: Space, facts: ColumnFacts) -> Array | None:
     """Which values a numeric list holds: all but the missing ones, or if there are none, all but a dominant lowest."""
     xp = space.xp
-    lowest = xp.min(values, axis=1, keepdims=True)  # NaN if any value is
+    lowest = reduce_rows(xp.min, values, space)[:, None]  # NaN if any value is
     # Leaving a value out does not change the tree, so a sample may decide it.
     sample = values[:, :: max(1, values.shape[1] // SAMPLE)]
     omits = xp.count_nonzero(sample == lowest, axis=1) >= math.ceil(DOMINANT * sample.shape[1])
     if missing is None and bool(xp.any(lowest != lowest)):
         missing = xp.isnan(values)
     if missing is not None:
-        omits &= ~xp.any(missing, axis=1)
+        omits &= ~reduce_rows(xp.any, missing, space)
     if not bool(xp.any(omits)):
         return None if missing is None else ~missing
     facts.omits_lowest[features] = to_host(omits)
-    facts.lowest_row[features] = to_host(xp.argmin(values, axis=1))
+    facts.lowest_row[features] = to_host(reduce_rows(xp.argmin, values, space))
     keep = (values != lowest) | ~omits[:, None]
     return keep if missing is None else keep & ~missing

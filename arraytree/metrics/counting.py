@@ -65,7 +65,7 @@ def _collapse_chunk(true: Array, pred: Array, weights: Array | None, space: Spac
     (true, rows), (pred, columns) = _measured(true, space), _measured(pred, space)
     if rows is None or columns is None or (size := len(rows) * len(columns)) >= MAX_CELLS:
         return None
-    dtype = xp.int64 if not space.is_host else np.uint8 if size < 256 else np.uint16
+    dtype = xp.int32 if not space.is_host else np.uint8 if size < 256 else np.uint16
     cell = _shifted(true, rows.start, dtype, space) * len(columns)
     cell += _shifted(pred, columns.start, dtype, space)
     sums = seen = to_host(tally(cell, weights, size, space))

@@ -22,9 +22,12 @@ class Group(NamedTuple):
 class Flow:
     def __init__(self, tree: Tree, table: Table, label: HostArray) -> None:
         layout = layout_of(tree, table)
-        columns = to_host(layout.matrix(table, 0, table.n_rows)).T
+        matrix = layout.matrix(table, 0, table.n_rows)
         # In float32, NumPy would round the cuts to compare with them.
-        by_feature = {f: np.ascontiguousarray(columns[layout.column[f]], np.float64) for f in tree.used_features}
+        by_feature = {
+            feature: np.ascontiguousarray(to_host(matrix[:, int(layout.column[feature])]), np.float64)
+            for feature in tree.used_features
+        }
         views = {feature: values.data for feature, values in by_feature.items()}  # quicker for a single value
         self._label, self._n_classes = label, len(tree.classes)
         # For each node of `tree`: its column, the same as a view, its cut or None, and the code of a missing level.

@@ -84,3 +84,9 @@ def test_runs_and_their_segments(size, rng, space):
 
 def test_segment_sums_are_exact_when_the_running_sum_wraps(space):
     assert run("segment_sums", space, np.full(5, 2**62 + 1), np.arange(6)) == [2**62 + 1] * 5
+
+
+def test_maxima_keep_every_bit(space):
+    values = np.array([0.1, -0.3, 1 + 2**-40, 1.0, 1e-200, -1e-200, -0.7])
+    found = run("scatter_max", space, np.full(5, -1.0), np.array([0, 0, 1, 1, 2, 2, 3]), values)
+    assert found == [0.1, 1 + 2**-40, 1e-200, -0.7, -1]

@@ -11,7 +11,13 @@ from support.tables import assert_same_tree, learnable_table, random_parameters,
 
 import arraytree as at
 
-pytestmark = [needs_gpu, pytest.mark.usefixtures("kernels")]
+pytestmark = needs_gpu
+
+
+@pytest.fixture(params=["never", "always"], autouse=True)
+def with_and_without_kernels(request):
+    with at.config_context(kernels=request.param):
+        yield
 
 
 def on_cpu(X, y, weight=None, **params):

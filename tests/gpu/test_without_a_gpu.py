@@ -4,13 +4,15 @@ import pickle
 import sys
 from types import SimpleNamespace
 
+import array_api_compat.numpy
 import array_api_strict
 import numpy as np
 import pytest
 from support.devices import HAS_GPU, cupy
+from support.tables import assert_same_tree, learnable_table
 
 import arraytree as at
-from arraytree.backend import primitives
+from arraytree.backend import primitives, spaces
 from arraytree.backend.gpu import on_input_device, widen_subnormals
 from arraytree.backend.spaces import Space, to_host
 
@@ -127,3 +129,35 @@ def test_show_versions(capsys):
     assert ["numpy", np.__version__] in lines
     assert ["kernels", "never"] in lines
     assert any(line[0] == ("cuda:0" if HAS_GPU else "cuda") for line in lines)
+
+
+class PosingAsCuda(Space):
+    """Takes NumPy arrays through the branches written for CuPy, which has the same extra calls."""
+
+    is_cuda = True
+
+
+@pytest.mark.parametrize("estimator", [at.DecisionTreeClassifier, at.C45Classifier])
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_the_branches_for_cuda_give_the_same_tree(estimator, n_classes, monkeypatch):
+    table, y = learnable_table(0, 1500, n_classes)
+    table["single"] *= np.float32(1e-39)
+    weight = np.random.default_rng(0).uniform(1, 2, len(y))
+    with at.config_context(kernels="never"):
+        expected = estimator(max_depth=6).fit(table, y, weight)
+        monkeypatch.setattr(spaces, "_named", lambda *_: PosingAsCuda(array_api_compat.numpy, "cpu"))
+        monkeypatch.setattr(primitives, "LONG_ROW", 100)
+        model = estimator(max_depth=6, backend="posing").fit(table, y, weight)
+        assert_same_tree(model, expected)
+        np.testing.assert_allclose(model.predict_proba(table), expected.predict_proba(table), atol=1e-10)
+
+
+def test_cuda_maxima_avoid_the_atomic_that_rounds():
+    def rounding_at(target, index, values):
+        np.maximum.at(target, index, values.astype(np.float32) if values.dtype.kind == "f" else values)
+
+    xp = SimpleNamespace(**vars(array_api_compat.numpy) | {"maximum": SimpleNamespace(at=rounding_at)})
+    found = primitives.scatter_max(
+        np.full(2, -1.0), np.array([0, 0, 1]), np.array([0.1, -2, -0.3]), PosingAsCuda(xp, "cpu")
+    )
+    assert found.tolist() == [0.1, -0.3]
