@@ -10,6 +10,7 @@ from arraytree.estimators.base import read_fit_arguments
 from arraytree.estimators.parameters import splitting_policy
 from arraytree.export.conditions import Wording, plain
 from arraytree.grow.stages import grown_tree
+from arraytree.impurity import gain
 from arraytree.schema import Schema, Slab
 from arraytree.tree.nodes import Tree
 
@@ -39,8 +40,13 @@ class Candidates(tuple[Candidate, ...]):
 
     @property
     def best(self) -> Candidate:
-        """The first with the largest gain; under "gain_ratio", with the largest ratio at average gain or more."""
+        """The one that a tree would take, as a rule the first with the largest gain.
+
+        Under "gain_ratio" it has the largest ratio at average gain or more. Ties in error go to the best Gini gain.
+        """
         able = [candidate for candidate in self if candidate.branches] or [self[0]]
+        if self.criterion == "misclassification":
+            return max(able, key=lambda candidate: (round(candidate.gain, 12), round(_gini_gain(candidate), 12)))
         if self.criterion != "gain_ratio":
             return max(able, key=lambda candidate: round(candidate.gain, 12))
         average = sum(candidate.gain for candidate in able) / len(able)
@@ -101,6 +107,10 @@ def candidate_splits(
     return candidates
 
 
+def _gini_gain(candidate: Candidate) -> float:
+    return float(gain([branch.counts for branch in candidate.branches])) if candidate.branches else 0.0
+
+
 def _candidate(stump: Tree) -> Candidate:
     name, (before, *impurities) = stump.schema.name(0), stump.impurity.tolist()
     if not impurities:
@@ -110,5 +120,5 @@ def _candidate(stump: Tree) -> Candidate:
     branches = tuple(map(Branch, Wording(stump, default_mark="").conditions(0), counts, impurities))
     shares = (weight[1:] / weight[0]).tolist()
     after = sum(share * impurity for share, impurity in zip(shares, impurities, strict=True))
-    gain, information = max(0.0, before - after), -sum(share * math.log2(share) for share in shares)
-    return Candidate(name, branches, before, after, gain, gain / information)
+    fall, information = max(0.0, before - after), -sum(share * math.log2(share) for share in shares)
+    return Candidate(name, branches, before, after, fall, fall / information)
