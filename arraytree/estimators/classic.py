@@ -28,7 +28,8 @@ class HuntClassifier(TreeClassifier):
     attribute_order : list of column names or positions, or None
         The column to split on at each depth, from the root down. Below the last, and at a node that its column
         cannot split, the best column is taken.
-    criterion, categorical_split, max_intervals, max_depth, class_weight, categorical_features, backend, n_jobs
+    criterion, categorical_split, max_intervals, max_depth, min_weight_fraction_leaf
+    class_weight, categorical_features, backend, n_jobs
         As in `DecisionTreeClassifier`.
 
     Examples
@@ -46,6 +47,7 @@ class HuntClassifier(TreeClassifier):
         categorical_split: str = "subset",
         max_intervals: int = 2,
         max_depth: int | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: Any = None,
         categorical_features: Any = "from_dtype",
         backend: str | None = None,
@@ -56,6 +58,7 @@ class HuntClassifier(TreeClassifier):
         self.categorical_split = categorical_split
         self.max_intervals = max_intervals
         self.max_depth = max_depth
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.class_weight = class_weight
         self.categorical_features = categorical_features
         self.backend = backend
@@ -63,7 +66,10 @@ class HuntClassifier(TreeClassifier):
 
     def _policy(self, training: Training) -> Policy:
         forced = feature_positions("attribute_order", self.attribute_order, training.schema)
-        return splitting_policy(self.criterion, self.categorical_split, self.max_intervals, self.max_depth, forced)
+        return replace(
+            splitting_policy(self.criterion, self.categorical_split, self.max_intervals, self.max_depth, forced),
+            min_weight_share=number("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5),
+        )
 
 
 class ID3Classifier(TreeClassifier):
