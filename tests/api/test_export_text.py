@@ -6,15 +6,17 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from support.tables import random_problem
+from support.tables import patterned_problem, random_problem
 
 import arraytree as at
 
 LINE = re.compile(
-    r"(?P<indent>(\|   )*)(?P<name>x\d+) (?P<test><=|>|=|in|is) (?P<operand>.+?)"
-    r"(?P<default> or missing| \*)?(: (?P<label>\d+) \(.*\))?"
+    r"(?P<indent>(\|   )*)((?P<above>\S+) < )?(?P<name>x\d+) (?P<test><=|>|=|in|is) (?P<operand>.+?)"
+    r"(?P<default> or missing| \*)?(: (?P<label>\d+) \(.*\)( \[(?P<weights>.*)\])?)?"
 )
+UNLISTED = "another known level"
 
 
 @pytest.fixture(autouse=True)
@@ -129,14 +131,32 @@ def holds(line, value):
     operand = ast.literal_eval(line["operand"])
     if line["test"] in ("=", "in"):
         return value in (operand if line["test"] == "in" else {operand})
-    return (value <= operand) == (line["test"] == "<=")
+    is_above = line["above"] is None or value > ast.literal_eval(line["above"])
+    return is_above and (value <= operand) == (line["test"] == "<=")
 
 
-def follow(choices, row):
-    while choices:
-        taken = [choice for choice in choices if holds(choice[0], row[choice[0]["name"]])]
-        ((line, choices),) = taken or [c for c in choices if c[0]["default"] or c[0]["operand"] == "missing"]
-    return int(line["label"])
+def weights(choices):
+    """Each class's weight in the leaves under some branches."""
+    return sum(
+        np.array(re.findall(r": ([^,]+)", line["weights"]), float) if line["weights"] else weights(below)
+        for line, below in choices
+    )
+
+
+def ends(choices, row, known):
+    """The (share, last line, class weights) of each place where a row ends; `known` has each column's values."""
+    name = choices[0][0]["name"]
+    taken = (
+        [c for c in choices if holds(c[0], row[name])]
+        or [c for c in choices if c[0]["operand"] == UNLISTED and row[name] in known[name]]
+        or [c for c in choices if c[0]["default"] or c[0]["operand"] == "missing"]
+    )
+    assert len(taken) <= 1
+    for line, below in taken or choices:
+        own = weights(choices if line["operand"] == UNLISTED else [(line, below)])
+        share = 1 if taken else np.sum(weights([(line, below)])) / weights(choices).sum()
+        for part, last, counts in ends(below, row, known) if below else [(1, line, own)]:
+            yield share * part, last, counts
 
 
 def probes(name, dtype, seen, lines):
@@ -144,6 +164,8 @@ def probes(name, dtype, seen, lines):
     cuts = [
         ast.literal_eval(m["operand"]) for m in map(LINE.fullmatch, lines) if (m["name"], m["test"]) == (name, "<=")
     ]
+    if dtype == "bool":
+        return [*seen, None]
     if dtype == "string":
         return [*seen, None, "unseen", ""]
     if dtype == "Int64":
@@ -153,6 +175,23 @@ def probes(name, dtype, seen, lines):
     return [*seen, None, -np.inf, np.inf, *edges, *map(float, cuts)]
 
 
+def check_following(model, seed, problem, n_rows):
+    columns, X, y, weight = problem
+    model.fit(X, y, weight)
+    lines, rng = branches(model, show_weights=True), np.random.default_rng(seed)
+    pools = {name: probes(name, X[name].dtype, seen, lines) for name, seen in zip(X, columns, strict=True)}
+    known = {name: set(seen) - {None} for name, seen in zip(X, columns, strict=True)}
+    rows = [{name: pool[rng.integers(len(pool))] for name, pool in pools.items()} for _ in range(n_rows)]
+    tree, table = parse(lines), [list(row.values()) for row in rows]
+    for row, label, proba in zip(rows, model.predict(table), model.predict_proba(table), strict=True):
+        found = list(ends(tree, row, known))
+        assert len(found) > 1 or label == int(found[0][1]["label"])
+        assert label == model.classes_[(proba > proba.max() - 1e-12).argmax()]
+        mean = sum(share * counts / counts.sum() for share, _, counts in found)
+        assert abs(mean - proba).max() < 1e-4  # weights print with five digits
+    return lines
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_following_the_text_gives_the_prediction(seed):
     columns, X, y, weight = random_problem(seed)
@@ -160,10 +199,21 @@ def test_following_the_text_gives_the_prediction(seed):
     X["x9"], y[:2] = np.arange(len(X)) == 0, [0, 1]
     if weight is not None:
         weight[1] = 1
-    model = at.DecisionTreeClassifier().fit(X, y, weight)
-    lines, rng = branches(model), np.random.default_rng(seed)
-    pools = {name: probes(name, X[name].dtype, seen, lines) for name, seen in zip(X, columns, strict=False)}
-    pools["x9"] = [False, True, None]
-    rows = [{name: pool[rng.integers(len(pool))] for name, pool in pools.items()} for _ in range(300)]
-    tree = parse(lines)
-    assert model.predict([list(row.values()) for row in rows]).tolist() == [follow(tree, row) for row in rows]
+    check_following(at.DecisionTreeClassifier(), seed, ([*columns, [False, True]], X, y, weight), 300)
+
+
+@pytest.mark.parametrize(
+    ("model", "features"),
+    [
+        (at.HuntClassifier(categorical_split="multiway", max_intervals=5), [" < x", UNLISTED, "is missing"]),
+        (at.C45Classifier(min_samples_leaf=1, confidence=0.5), ["<=", UNLISTED]),
+    ],
+    ids=["multiway and intervals", "c45"],
+)
+def test_following_the_text_of_wider_splits(model, features):
+    lines = []
+    for seed in range(40):
+        problem = patterned_problem(seed)
+        if clone(model).fit(*problem[1:]).get_depth():
+            lines += check_following(clone(model), seed, problem, 60)
+    assert all(any(feature in line for line in lines) for feature in features)

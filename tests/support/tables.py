@@ -36,6 +36,17 @@ def random_problem(seed, most_rows=40):
     return columns, frame, y, weight
 
 
+def patterned_problem(seed, most_rows=90):
+    """`random_problem` with labels that follow stripes of the columns, so that further cuts pay and subtrees last."""
+    columns, frame, y, weight = random_problem(seed, most_rows)
+    rng, signal = np.random.default_rng([seed, 2]), np.zeros(len(y), int)
+    for column in columns[: rng.integers(1, 4)]:
+        values, n_stripes = sorted(set(column) - {None}), rng.integers(2, 6)
+        stripe = {value: place * n_stripes // len(values) for place, value in enumerate(values)}
+        signal += rng.integers(0, 3, n_stripes + 1)[[stripe.get(value, n_stripes) for value in column]]
+    return columns, frame, np.where(rng.random(len(y)) < rng.choice([0, 0.1, 0.3]), y, signal % (2 + seed % 3)), weight
+
+
 def random_parameters(seed):
     rng = np.random.default_rng([seed, 1])
     options = {
