@@ -115,6 +115,12 @@ def nonzero(mask: Array, space: Space) -> Array:
     return mask.nonzero()[0] if space.is_host else space.xp.nonzero(mask)[0]
 
 
+def narrowed(values: Array, stop: int, space: Space) -> Array:
+    """Integers from 0 to below `stop`, in a dtype that sorts fast."""
+    xp = space.xp
+    return xp.astype(values, xp.int16 if stop <= 1 << 15 else xp.int32)
+
+
 def comparable(values: Array) -> Array:
     """Values that order as `values` do. PyTorch can store wide unsigned integers, but not compare them."""
     if not compat.is_torch_array(values) or values.dtype.is_signed or values.dtype.itemsize == 1:

@@ -43,6 +43,11 @@ class Space:
         # Some libraries refuse read-only memory and negative strides.
         return self.xp.asarray(np.require(array, requirements=["C", "W"]), device=self.device)
 
+    def wait(self) -> None:
+        """Finish the copies under way, so that their arrays may be kept for calls in other streams."""
+        if compat.is_cupy_namespace(self.xp):
+            import_module("cupy").cuda.get_current_stream().synchronize()
+
     def arange(self, stop: int) -> Array:
         return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)
 

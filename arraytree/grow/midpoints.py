@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from arraytree.backend.gpu import widen_subnormals
 from arraytree.backend.primitives import searchsorted
 from arraytree.backend.spaces import Array, HostArray, Space, to_host
 from arraytree.schema import Kind, Schema, Slab, Table
@@ -51,11 +52,13 @@ def _seen_below_midpoints(
     else:
         limit = _floor_midpoint(low, high)
     for one in set(column.tolist()):
-        values = slab.values[:, one][rows]
+        values, limits = slab.values[:, one][rows], limit[column == one]
+        if space.is_cuda and values.dtype == xp.float32:
+            values, limits = xp.astype(widen_subnormals(values, xp), xp.float64), limits.astype(np.float64)
         values = xp.sort(
             values[values == values if slab.missing is None else ~slab.missing[:, one][rows]], stable=False
         )
-        at = searchsorted(values, space.put(limit[column == one]), space, "right") - 1
+        at = searchsorted(values, space.put(limits), space, "right") - 1
         found[column == one] = to_host(values[at])
     return np.clip(found, low, limit)
 

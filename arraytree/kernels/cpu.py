@@ -3,10 +3,12 @@
 import numpy as np
 
 from arraytree.backend.spaces import HOST, Array, HostArray
-from arraytree.kernels import cpu_loops, cpu_sort
+from arraytree.kernels import cpu_loops, cpu_sort, cpu_subsets
 from arraytree.kernels.compile import for_cpu
+from arraytree.kernels.gains import Shortlist
 from arraytree.kernels.layout import Block, Cases, Level, Moves, Routes, Scan
 from arraytree.kernels.portable import Engine, Renumbered
+from arraytree.kernels.run_sums import RunSums
 from arraytree.kernels.specialise import level_arrays, scan_constants
 
 _NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
@@ -40,6 +42,15 @@ class CpuEngine(Engine):
         kernel = for_cpu(cpu_loops.cells, WEIGHTED=level.amount is not None)
         n_cells = kernel(*block[:2], level.cases.slot, _NO_INTS if level.amount is None else level.amount, edges, sums)
         return edges[: n_cells + 1], sums[:n_cells]
+
+    def subsets(self, sums: RunSums, first: Array, n_levels: Array, node: Array, most: int, level: Level) -> Shortlist:
+        room = len(node) << most - 1
+        out = (np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
+        bar, left = np.zeros(len(level.size)), np.empty(level.totals.shape[1], np.int64)
+        kernel = for_cpu(cpu_subsets.subsets, **scan_constants(level))
+        n_found = kernel(sums[:], (first, n_levels, node), level_arrays(level), bar, left, out)
+        keep = (out[2][:n_found] >= (bar - level.margin)[node[out[0][:n_found]]]).nonzero()[0]
+        return Shortlist(*(part[keep] for part in out))
 
     def sums(self, entries: Array, lo: Array, hi: Array, node: Array, level: Level) -> Array:
         sums = np.zeros((len(lo), level.totals.shape[1]), np.int64)

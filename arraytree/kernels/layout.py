@@ -143,6 +143,9 @@ class Routes(NamedTuple):
     key: Array  # (keys,) int64: node << 32 | level, ascending
     key_branch: Array  # (keys,) int64
     other_branch: Array  # (nodes,) int64, for a level without a key
+    # The same for the kernels, at two-way nodes of few levels: a set bit sends its level to the second child.
+    first_word: Array  # (nodes,) int64; 0 at other nodes
+    words: Array  # (words,) int64; the first is 0
 
 
 MISSING_RIGHT = 1

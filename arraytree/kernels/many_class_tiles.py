@@ -35,13 +35,9 @@ def scan_many(
     left, base, totals, width = many
     zero = np.int64(0)
     sums = (zero, Running(zero), Running(zero))
-    fixed = np.float64(0)
     for slot in range(width):
         sums = with_more(sums, zero, left[base + slot], totals[slot], table)
-        fixed += np.float64(totals[slot]) * np.float64(totals[slot])
-    if BY_ENTROPY:
-        fixed = x_log_x(total, table)
-    node = (total, 1.0 / np.float64(total), fixed, np.float64(hi - lo + width + 16) * 2e-15)
+    node = node_terms(many, total, hi - lo, table)
     ceiling = np.float64(NO_GAIN)
     chosen = np.int64(0)
     taken = lo
@@ -108,6 +104,18 @@ def with_more(sums: Any, before: Any, amount: Any, total: int, table: Array) -> 
         own += Running(amount) * (Running(before) + Running(after))
         mixed += Running(amount) * Running(total)
     return taken + amount, own, mixed
+
+
+def node_terms(many: Any, total: int, n_steps: int, table: Array) -> Any:
+    """What `estimate` needs of the node, among it a bound on the relative rounding of `n_steps` running sums."""
+    totals, width = many[2], many[3]
+    fixed = np.float64(0)
+    if BY_ENTROPY:
+        fixed = x_log_x(total, table)
+    else:
+        for slot in range(width):
+            fixed += np.float64(totals[slot]) * np.float64(totals[slot])
+    return total, 1.0 / np.float64(total), fixed, np.float64(n_steps + width + 16) * 2e-15
 
 
 def estimate(sums: Any, node: Any, table: Array) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from arraytree.backend.primitives import (
     argsort_rows,
     bincount,
+    narrowed,
     nonzero,
     offsets,
     ranges,
@@ -30,6 +31,7 @@ from arraytree.kernels.layout import (
     Routes,
     Scan,
 )
+from arraytree.kernels.run_sums import RunSums, all_subsets
 
 
 class Renumbered(NamedTuple):
@@ -120,6 +122,13 @@ class Engine:
         running = edges if level.amount is None else offsets(level.amount[case], space)[edges]
         return edges, running[1:] - running[:-1]
 
+    def subsets(self, sums: RunSums, first: Array, n_levels: Array, node: Array, most: int, level: Level) -> Shortlist:
+        """The subsets that may win, for segments of at `most` levels whose runs begin at `first`.
+
+        A subset's cut is the mask of the levels after the first that are apart from it.
+        """
+        return all_subsets(sums, first, n_levels, node, most, level)
+
     def sums(self, entries: Array, lo: Array, hi: Array, node: Array, level: Level) -> Array:
         """The (ranges, slots) sums of amounts of each ``entries[lo[i]:hi[i]]``, which lies in ``node[i]``."""
         space, n_slots = self.space, level.totals.shape[1]
@@ -158,7 +167,7 @@ class Engine:
         counts = to_host(bincount(child * n_slots + cases.slot, (n_children + 1) * n_slots, space))
         counts = counts.reshape(-1, n_slots)
         n_kept = marks.shape[0] - int(counts[-1].sum())
-        order = xp.argsort(xp.astype(child, xp.int16 if n_children < 1 << 15 else xp.int32), stable=True)[:n_kept]
+        order = xp.argsort(narrowed(child, n_children + 1, space), stable=True)[:n_kept]
         numbers = xp.arange(n_kept, dtype=xp.int32, device=space.device)
         new_case = scatter(space.zeros(marks.shape[0], xp.int32), order, numbers, space)
         return Renumbered(

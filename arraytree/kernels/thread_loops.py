@@ -136,13 +136,14 @@ def move(
 def walk(
     first: int, count: int,
     matrix: Array, threshold: Array, links: Array, key_edges: Array, keys: Array, key_branch: Array,
-    other_branch: Array,
+    other_branch: Array, first_word: Array, words: Array,
     out: Array,
 ) -> None:
     row = first + thread_index()
     if row < count:
         node = out[row]
+        routes = (threshold, links, key_edges, keys, key_branch, other_branch, first_word, words)
         while links[node] >> 32 != node:
-            node = next_node(matrix, row, node, (threshold, links, key_edges, keys, key_branch, other_branch))
+            node = next_node(matrix, row, node, routes)
         out[row] = node
 # fmt: on

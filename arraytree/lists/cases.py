@@ -10,7 +10,7 @@ from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
 from arraytree.kernels.layout import SHARED, Cases, Moves
 from arraytree.kernels.portable import Engine
 
-MOST_CASES = 2**31 - 2
+CASES_ALLOWED, CASES_PER_ROW = 1 << 24, 32  # sharing may make the larger number of cases at one level
 LIGHTEST = 1e-280  # relative to the heaviest; keeps every unit below within the range of float64
 
 
@@ -100,10 +100,11 @@ def _shared(
     is_shared = (branch < 0) & space.put(rest == SHARED)[cases.node]
     n_copies = xp.where(is_shared, space.put(n_branches)[cases.node], 1)
     copies = offsets(n_copies, space)
-    if (n_after := int(copies[-1])) > MOST_CASES:
+    limit = min(2**31 - 2, max(CASES_ALLOWED, CASES_PER_ROW * (int(xp.max(cases.row)) + 1)))
+    if (n_after := int(copies[-1])) > limit:
         raise MemoryError(
             f"Sending the missing values down every branch would make {n_after:,} cases, over the limit of "
-            f"{MOST_CASES:,}. Drop the columns that have both very many levels and missing values, or fill those in."
+            f"{limit:,}. Drop the columns that have both very many levels and missing values, or fill those in."
         )
     source = repeat(space.arange(n_cases), n_copies, space)
     is_shared, number = is_shared[source], ranges(space.zeros(n_cases), n_copies, space)

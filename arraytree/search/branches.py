@@ -8,8 +8,7 @@ from arraytree.backend.primitives import repeat, scatter_add, segment_sums
 from arraytree.backend.spaces import Array, Space
 from arraytree.kernels.formulas import entropy_branch_term, gini_term
 from arraytree.kernels.layout import NO_GAIN, Criterion, Level
-
-ROOM = 1 << 18  # cells in one array of sums
+from arraytree.kernels.run_sums import ROOM
 
 
 class Branches(NamedTuple):

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from arraytree.backend.primitives import offsets, ranges, repeat, run_edges, scatter_add
+from arraytree.backend.primitives import ranges, run_edges, segment_sums
 from arraytree.backend.spaces import Array, HostArray, all_to_host
 from arraytree.kernels.layout import CASE, Block, Level
 from arraytree.kernels.portable import Engine
+from arraytree.kernels.run_sums import RunSums
 from arraytree.search.splits import HEAVIEST, Splits
 
 
@@ -15,18 +16,15 @@ class Runs:
     def __init__(self, block: Block, level: Level, engine: Engine) -> None:
         self._block, self._engine = block, engine
         space, xp = engine.space, engine.space.xp
-        cell_edges, self._cell_sum = engine.cells(block, level)
+        cell_edges, cell_sum = engine.cells(block, level)
         entry = block.entries[cell_edges[:-1]]
-        self._cell_slot = xp.astype(level.cases.slot[entry & CASE], xp.int64)
         cell_segment = xp.searchsorted(block.edges[1:], cell_edges[:-1], side="right")
         first_cell = run_edges(entry >> 32, space, cell_segment)
         self.count = first_cell.shape[0] - 1
-        self._cell_run = repeat(space.arange(self.count), first_cell[1:] - first_cell[:-1], space)
-
         self.edges = cell_edges[first_cell]  # (runs + 1,) in the block's entries
-        self.size = self.edges[1:] - self.edges[:-1]
-        running = offsets(self._cell_sum, space)[first_cell]
-        self.total = running[1:] - running[:-1]
+        self.size, self.total = self.edges[1:] - self.edges[:-1], segment_sums(cell_sum, first_cell, space)
+        slot = xp.astype(level.cases.slot[entry & CASE], xp.int64)
+        self.sparse = RunSums(self.size, self.total, first_cell, slot, cell_sum)
         self.segment = cell_segment[first_cell[:-1]]
         self.by_segment = run_edges(self.segment, space)  # (segments + 1,)
         self.first, self.n_levels = self.by_segment[:-1], self.by_segment[1:] - self.by_segment[:-1]
@@ -40,17 +38,7 @@ class Runs:
 
     def sums(self, first: int, stop: int) -> Array:
         """The (slots, runs) sums of amounts for a range of slots."""
-        space, xp = self._engine.space, self._engine.space.xp
-        n_cells = (stop - first) * self.count
-        inside = (self._cell_slot >= first) & (self._cell_slot < stop)
-        at = xp.where(inside, (self._cell_slot - first) * self.count + self._cell_run, n_cells)
-        return xp.reshape(scatter_add(space.zeros(n_cells + 1), at, self._cell_sum, space)[:-1], (-1, self.count))
-
-    def sums_of(self, chosen: Array, node: Array) -> Array:
-        """Each run's sum of amounts in the `chosen` slots: a (nodes, slots) mask, where `node` is each segment's."""
-        space = self._engine.space
-        sums = space.xp.where(chosen[node[self.segment][self._cell_run], self._cell_slot], self._cell_sum, 0)
-        return scatter_add(space.zeros(self.count), self._cell_run, sums, space)
+        return self.sparse.table(first, stop, self._engine.space)
 
     def assign(self, run: Array, branch: Array, splits: Splits) -> HostArray:
         """Note in `splits` that these runs take these branches, and return their nodes."""

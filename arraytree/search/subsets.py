@@ -13,13 +13,24 @@ from collections.abc import Callable
 
 import numpy as np
 
-from arraytree.backend.primitives import nonzero, offsets, repeat, scatter, scatter_add, scatter_max
+from arraytree.backend.primitives import (
+    narrowed,
+    nonzero,
+    offsets,
+    repeat,
+    scatter,
+    scatter_add,
+    scatter_max,
+    segment_sums,
+)
 from arraytree.backend.spaces import Array, to_host
 from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
 from arraytree.kernels.layout import CASE, NO_GAIN, Block, Level
+from arraytree.kernels.portable import Engine
+from arraytree.kernels.run_sums import ROOM
 from arraytree.lists.memory import Lists
 from arraytree.search.alone import as_nodes
-from arraytree.search.branches import ROOM, split_information
+from arraytree.search.branches import split_information
 from arraytree.search.runs import Runs
 from arraytree.search.splits import Offer, Splits
 from arraytree.search.ties import tie_floor
@@ -30,7 +41,7 @@ MOST_CLASSES = 8
 
 def offer_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> Offer:
     runs = Runs(block, level, lists.engine)
-    gain, sides = _search(runs, block, level)
+    gain, sides = _search(runs, block, level, lists.engine)
 
     def accept(segments: Array, floor: Array, splits: Splits) -> None:
         runs.assign(*sides(segments, floor), splits)
@@ -42,7 +53,7 @@ def offer_own_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> O
     """Every segment's own best split."""
     space, xp = level.cases.space, level.cases.space.xp
     runs, (segments, own) = Runs(block, level, lists.engine), as_nodes(block, level)
-    gain, sides = _search(runs, segments, own)
+    gain, sides = _search(runs, segments, own, lists.engine)
 
     def accept(winners: Array, floor: Array, splits: Splits) -> None:
         runs.assign(*sides(winners, tie_floor(gain, own)), splits)
@@ -55,7 +66,9 @@ def offer_own_subsets(block: Block, level: Level, bar: Array, lists: Lists) -> O
     return Offer(block, gain, accept, information)
 
 
-def _search(runs: Runs, block: Block, level: Level) -> tuple[Array, Callable[[Array, Array], tuple[Array, Array]]]:
+def _search(
+    runs: Runs, block: Block, level: Level, engine: Engine
+) -> tuple[Array, Callable[[Array, Array], tuple[Array, Array]]]:
     """The segments' gains, and a function from (segments, each node's floor) to their runs and those runs' branches."""
     space, xp = level.cases.space, level.cases.space.xp
     width, is_few = level.width[block.node], runs.n_levels <= MOST_IN_FULL
@@ -69,7 +82,7 @@ def _search(runs: Runs, block: Block, level: Level) -> tuple[Array, Callable[[Ar
         shortlists.append(shortlist._replace(cut=shortlist.cut | (order + 1) << 32))
         places.append(place)
         in_full |= is_few & is_hindered
-    shortlists += _all_subsets(runs, nonzero(in_full & (runs.n_levels > 1), space), block, level)
+    shortlists += _all_subsets(runs, nonzero(in_full & (runs.n_levels > 1), space), block, level, engine)
     if not shortlists:
         shortlists = [Shortlist(space.zeros(0), space.zeros(0), space.zeros(0, xp.float64))]
     scan = Shortlist(*(xp.concat(parts) for parts in zip(*shortlists, strict=True))).scan(block.node, space)
@@ -94,23 +107,24 @@ def _prefixes(runs: Runs, segments: Array, group: Array, block: Block, level: Le
     """
     space, xp = level.cases.space, level.cases.space.xp
     run = runs.of(segments)
-    ours = runs.sums_of(group, block.node)[run]
-    others = runs.total[run] - ours
+    sums, segment = runs.sparse.of(run, space), runs.segment[run]
+    node = block.node[segment]
+    in_group = group[repeat(node, sums.first_cell[1:] - sums.first_cell[:-1], space), sums.slot]
+    ours = segment_sums(xp.where(in_group, sums.amount, 0), sums.first_cell, space)
+    others = sums.total - ours
     odds = _rounded(xp.astype(ours, xp.float64) / xp.astype(xp.where(others > 0, others, 1), xp.float64))
-    segment = runs.segment[run]
     by_odds = xp.argsort(xp.where(others > 0, odds, xp.inf), stable=True)
-    run = run[by_odds[xp.argsort(segment[by_odds], stable=True)]]
+    order = by_odds[xp.argsort(narrowed(segment[by_odds], block.node.shape[0], space), stable=True)]
     lo = repeat(offsets(runs.n_levels[segments], space)[:-1], runs.n_levels[segments], space)
     place = space.arange(run.shape[0]) - lo
 
     def prefix_sums(values: Array) -> Array:
-        running = offsets(xp.take(values, run, axis=-1), space)
+        running = offsets(xp.take(values, order, axis=-1), space)
         return running[..., 1:] - xp.take(running, lo, axis=-1)
 
-    node, left = block.node[segment], prefix_sums(runs.total)
-    room = ROOM * run.shape[0] // runs.count
-    free_gain = side_gains(lambda first, stop: prefix_sums(runs.sums(first, stop)), left, node, level, room)
-    allowed = is_allowed(prefix_sums(runs.size), left, node, level)
+    left = prefix_sums(sums.total)
+    free_gain = side_gains(lambda first, stop: prefix_sums(sums.table(first, stop, space)), left, node, level, ROOM)
+    allowed = is_allowed(prefix_sums(sums.size), left, node, level)
     gain = xp.where(allowed, free_gain, NO_GAIN)
     keep = near_best(gain, node, level)
 
@@ -121,49 +135,25 @@ def _prefixes(runs: Runs, segments: Array, group: Array, block: Block, level: Le
     hindered = segment[is_proper & ~allowed & might_win]
     n_hindered = scatter_max(space.zeros(block.node.shape[0]), hindered, xp.ones_like(hindered), space)
     shortlist = Shortlist(segment[keep], place[keep] + 1, gain[keep])
-    return shortlist, scatter(space.zeros(runs.count), run, place, space), n_hindered > 0
+    return shortlist, scatter(space.zeros(runs.count), run[order], place, space), n_hindered > 0
 
 
-def _all_subsets(runs: Runs, segments: Array, block: Block, level: Level) -> list[Shortlist]:
-    """Try every subset of some segments' levels, in batches that are padded to the same number of levels."""
+def _all_subsets(runs: Runs, segments: Array, block: Block, level: Level, engine: Engine) -> list[Shortlist]:
+    """Try every subset of some segments' levels, in batches with about the same number of levels."""
     if not segments.shape[0]:
         return []
-    space = level.cases.space
-    segments = segments[space.xp.argsort(-runs.n_levels[segments], stable=True)]
+    segments = segments[engine.space.xp.argsort(-runs.n_levels[segments], stable=True)]
     n_levels = to_host(runs.n_levels[segments])
     shortlists, at = [], 0
     while at < len(n_levels):
         most = int(n_levels[at])
-        # Padding is worth it only while it costs less than the calls for another batch.
+        # Array code pads the others, which is worth it only while it costs less than the calls for another batch.
         alike = int(np.count_nonzero(n_levels[at:] == most))
         stop = min(len(n_levels), at + max(min(alike, ROOM >> most + 1), ROOM >> most + 5))
-        shortlists.append(_batch_of_subsets(runs, segments[at:stop], most, block, level))
-        at = stop
+        batch, at = segments[at:stop], stop
+        found = engine.subsets(runs.sparse, runs.first[batch], runs.n_levels[batch], block.node[batch], most, level)
+        shortlists.append(found._replace(segment=batch[found.segment]))
     return shortlists
-
-
-def _batch_of_subsets(runs: Runs, segments: Array, most: int, block: Block, level: Level) -> Shortlist:
-    space, xp = level.cases.space, level.cases.space.xp
-    place = space.arange(most)[1:, None]
-    is_real = place < runs.n_levels[segments]  # (levels after the first, segments)
-    run = xp.reshape(xp.where(is_real, runs.first[segments] + place, 0), (-1,))
-
-    def subset_sums(values: Array) -> Array:
-        """From (..., runs) to (..., masks * segments), by doubling: each level is without or within."""
-        leading = values.shape[:-1]
-        levels = xp.where(is_real, xp.reshape(xp.take(values, run, axis=-1), (*leading, *is_real.shape)), 0)
-        sums = xp.zeros_like(levels[..., :1, :])
-        for i in range(most - 1):
-            sums = xp.concat([sums, sums + levels[..., i : i + 1, :]], axis=-2)
-        return xp.reshape(sums, (*leading, -1))
-
-    segment = xp.tile(segments, (1 << most - 1,))
-    node, left = block.node[segment], subset_sums(runs.total)
-    room = ROOM * segment.shape[0] // max(segment.shape[0], runs.count)
-    gain = side_gains(lambda first, stop: subset_sums(runs.sums(first, stop)), left, node, level, room)
-    gain = xp.where(is_allowed(subset_sums(runs.size), left, node, level), gain, NO_GAIN)
-    keep = near_best(gain, node, level)
-    return Shortlist(segment[keep], keep // segments.shape[0], gain[keep])
 
 
 def _group(level: Level, order: int) -> Array:

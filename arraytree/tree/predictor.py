@@ -72,5 +72,7 @@ class Predictor:
 
     def _keep(self, name: str, space: Space, make: Callable[[], Any]) -> Any:
         if (kept := self._kept.get((name, space))) is None:
-            kept = self._kept[name, space] = make()
+            kept = make()
+            space.wait()
+            self._kept[name, space] = kept
         return kept

@@ -14,6 +14,8 @@ from arraytree.kernels.layout import LOOKUP, MISSING_RIGHT, SHARED, Routes
 from arraytree.tree.matrix import Layout
 from arraytree.tree.nodes import Tree
 
+MOST_BITS = 1024  # levels of a column whose subsets are kept as bit sets
+
 
 class RouteMap(NamedTuple):
     routes: Routes
@@ -51,7 +53,7 @@ def route_map(tree: Tree, layout: Layout, space: Space) -> RouteMap:
     other_branch[stop_of[node]] = np.where(tree.is_multiway, tree.n_children, tree.missing_branch)[node]
     multiway = tree.is_multiway.nonzero()[0]
     node_of[(base + tree.n_children)[multiway]] = multiway
-    missing_level = np.array([len(tree.schema.columns[feature].levels) for feature in tree.feature[multiway]], np.int64)
+    missing_level = _n_levels(tree)[multiway]
     key = np.concatenate([stop_of.repeat(n_keys) << 32 | tree.level, stop_of[multiway] << 32 | missing_level])
     key_branch = np.concatenate(
         [tree.level_branch, np.where(shares, tree.n_children + 1, tree.missing_branch)[multiway]]
@@ -63,8 +65,26 @@ def route_map(tree: Tree, layout: Layout, space: Space) -> RouteMap:
     node_of[aside], is_shared = nodes[shares], np.zeros(total, bool)
     is_shared[aside] = True
     return RouteMap(
-        Routes(*map(space.put, (*routes, other_branch))),
+        Routes(*map(space.put, (*routes, other_branch, *_bit_sets(tree, stop_of, total)))),
         None if total == tree.node_count else space.put(node_of),
         space.put(stop_of),
         space.put(is_shared) if len(aside) else None,
     )
+
+
+def _n_levels(tree: Tree) -> HostArray:
+    """Of each node's column, which is also the code of a missing level."""
+    return np.array([len(column.levels) for column in tree.schema.columns])[np.maximum(tree.feature, 0)]
+
+
+def _bit_sets(tree: Tree, stop_of: HostArray, n_stops: int) -> tuple[HostArray, HostArray]:
+    n_keys, n_levels = np.diff(tree.level_edges), _n_levels(tree)
+    n_words = np.where((n_keys > 0) & ~tree.is_multiway & (n_levels < MOST_BITS), n_levels // 64 + 1, 0)
+    first, first_word = n_words.cumsum() - n_words + 1, np.zeros(n_stops, np.int64)
+    first_word[stop_of] = first * (n_words > 0)
+    # Every level starts out on the side of missing values.
+    words = np.concatenate([[0], -tree.missing_branch.repeat(n_words)])
+    node = np.arange(tree.node_count).repeat(n_keys)
+    differs = (n_words[node] > 0) & (tree.level_branch != tree.missing_branch[node])
+    np.bitwise_xor.at(words, first[node[differs]] + tree.level[differs] // 64, 1 << tree.level[differs] % 64)
+    return first_word, words

@@ -72,5 +72,7 @@ class Walker:
         last = self._last
         if last is None or last[0] != shape:
             layout = layout_of(self.tree, table)
-            last = self._last = (shape, layout, route_map(self.tree, layout, table.space))
+            last = (shape, layout, route_map(self.tree, layout, table.space))
+            table.space.wait()
+            self._last = last
         return last[1], last[2]

@@ -52,3 +52,11 @@ def test_growth_pruning_and_prediction(seed, kernels):
 def test_subtree_raising(route):
     for seed in RAISING_SEEDS[: None if route in ("portable", "kernels") else 2]:
         assert check(seed).n_raised
+
+
+def test_a_flood_of_shared_cases_is_refused_at_once(kernels):
+    level = np.concatenate([np.arange(40_000) // 4, np.full(20_000, np.nan)])
+    model = at.C45Classifier(categorical_features=[0])
+    with pytest.raises(MemoryError, match=r"200,040,000 cases.*very many levels and missing values"):
+        model.fit(level[:, None], np.nan_to_num(level) % 2)
+    assert not hasattr(model, "tree_")

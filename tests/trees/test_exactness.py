@@ -8,6 +8,7 @@ from support.brute_force import Problem, check_tree
 from support.tables import assert_same_tree, learnable_table, random_parameters, random_problem
 
 import arraytree as at
+from arraytree.kernels import run_sums
 from arraytree.kernels.portable import Engine
 from arraytree.lists import memory
 from arraytree.search import subsets
@@ -61,7 +62,8 @@ def test_same_tree_for_any_engine_threads_blocks_and_row_order(criterion, n_clas
     assert_same_tree(expected, fit(X.iloc[order], y[order], weight[order] * 0.37, "always", **params), 0.37)
 
     monkeypatch.setattr(memory, "SMALLEST_BLOCK", 64)
-    monkeypatch.setattr(subsets, "ROOM", 1 << 13)
+    for module in (subsets, run_sums):
+        monkeypatch.setattr(module, "ROOM", 1 << 13)
     assert_same_tree(expected, fit(X, y, weight, "always", n_jobs=2, **params))
     monkeypatch.setattr(Engine, "room", property(lambda _: 2000, lambda *_: None), raising=False)
     assert_same_tree(expected, fit(X, y, weight, n_jobs=2, **params))
@@ -106,6 +108,15 @@ def test_many_levels_split_the_classes_in_halves(route):
     level = np.arange(160) % 16
     model = at.DecisionTreeClassifier(criterion="entropy", categorical_features=[0]).fit(level[:, None], level % 4)
     assert model.tree_.impurity[:3].tolist() == pytest.approx([2, 1, 1])
+
+
+@pytest.mark.parametrize("n_levels", [63, 64, 65, 300, 1100])
+def test_every_level_finds_its_branch(n_levels, kernels):
+    level = np.arange(n_levels)[:, None]
+    y = np.random.default_rng(n_levels).random(n_levels) < (0.3 if n_levels % 2 else 0.7)
+    model = at.DecisionTreeClassifier(categorical_features=[0]).fit(level, y)
+    assert model.predict(level).tolist() == y.tolist()
+    assert model.predict([[-1], [np.nan]]).tolist() == [y.mean() > 0.5] * 2
 
 
 def test_a_thousand_classes_and_identifiers(kernels, monkeypatch):
