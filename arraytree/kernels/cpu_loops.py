@@ -120,15 +120,21 @@ def renumber(before: Any, marks: Array, plan: Any, cursor: Array, after: Any) ->
             cursor[branch] = kept
             for slot in range(counts.shape[1]):
                 kept += new_counts[child + branch, slot]
+        if n_branches[node] == 2:  # cursors in registers, rather than in memory
+            left, right = cursor[0], cursor[1]
+            for case in range(edges[node], edges[node + 1]):
+                taken = branch_of(marks[np.uint64(case)], unmarked)
+                new_case[np.uint64(case)] = left + ((right - left) & -taken)
+                left, right = left + 1 - taken, right + taken
+        else:
+            for case in range(edges[node], edges[node + 1]):
+                taken = branch_of(marks[np.uint64(case)], unmarked)
+                new_case[np.uint64(case)] = cursor[np.uint64(taken)]
+                cursor[np.uint64(taken)] += 1
         for case in range(edges[node], edges[node + 1]):
-            old = np.uint64(case)
-            taken = np.uint64(branch_of(marks[old], unmarked))
-            new = cursor[taken]
-            cursor[taken] = new + 1
-            new_case[old] = new
-            new_row[np.uint64(new)] = row[old]
-            if len(weight):
-                new_weight[np.uint64(new)] = weight[old]
+            new_row[np.uint64(new_case[np.uint64(case)])] = row[np.uint64(case)]
+        for case in range(edges[node], edges[node + 1] if len(weight) else 0):
+            new_weight[np.uint64(new_case[np.uint64(case)])] = weight[np.uint64(case)]
     return kept
 
 
