@@ -1,4 +1,4 @@
-"""What the array API lacks: scatters, and sums and positions over segments.
+"""What the array API lacks, or a library does badly: scatters, sums and positions over segments, and ordering.
 
 Each scatter has a portable body, made of sorts and searches, and uses the library's own call where there is one.
 It may write into `target`: use the result, and pass only arrays that you own. All arrays are one-dimensional
@@ -141,6 +141,11 @@ def ranges(start: Array, size: Array, space: Space) -> Array:
     return shift + space.arange(shift.shape[0])
 
 
+def owners(edges: Array, space: Space) -> Array:
+    """For each position from 0 to ``edges[-1]``, the segment that holds it."""
+    return repeat(space.arange(edges.shape[0] - 1), edges[1:] - edges[:-1], space)
+
+
 def run_edges(key: Array, space: Space, other_key: Array | None = None) -> Array:
     """(runs + 1,) where each stretch of equal keys begins, and where the last one ends."""
     if key.shape[0] == 0:
@@ -164,8 +169,7 @@ def segment_max(values: Array, edges: Array, space: Space) -> Array:
     """The largest of each ``values[edges[i] : edges[i + 1]]``, for segments that are not empty."""
     if space.is_host:
         return np.maximum.reduceat(values, edges[:-1])
-    segment = repeat(space.arange(edges.shape[0] - 1), edges[1:] - edges[:-1], space)
-    return scatter_max(values[edges[:-1]], segment, values, space)
+    return scatter_max(values[edges[:-1]], owners(edges, space), values, space)
 
 
 def argsort_rows(table: Array, space: Space) -> Array:

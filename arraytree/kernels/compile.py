@@ -7,6 +7,8 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 
 def bind(function: Any, wrap: Callable[[Any], Any], tag: str, names: dict[str, Any]) -> FunctionType:
     """A copy of `function` that sees `names` as globals, and whose plain callees are copied and wrapped likewise.
@@ -26,7 +28,6 @@ def bind(function: Any, wrap: Callable[[Any], Any], tag: str, names: dict[str, A
 def for_cpu(function: Any, **names: Any) -> Any:
     """`function` as a Numba kernel that releases the GIL, compiled on its first call and cached on disk."""
     import numba
-    import numpy as np
 
     # Numba's cache sees neither globals nor edits to a callee's file, so both go into the name.
     constants = sorted((name, getattr(value, "__name__", value)) for name, value in names.items())

@@ -10,6 +10,7 @@ from arraytree.backend.primitives import (
     narrowed,
     nonzero,
     offsets,
+    owners,
     ranges,
     reduce_rows,
     repeat,
@@ -78,14 +79,13 @@ class Engine:
         `bar` is a gain that each node is known to reach. An engine may raise it, and skip what falls short of it.
         """
         space, xp = self.space, self.space.xp
-        size = block.edges[1:] - block.edges[:-1]
-        segment = repeat(space.arange(size.shape[0]), size, space)
-        runs = run_edges(segment << 32 | block.entries >> 32 & CASE, space)
+        segment = owners(block.edges, space)
+        runs = run_edges(block.entries >> 32, space, segment)
         segment = segment[runs[:-1]]
         # One side of each candidate is entries[lo:hi]; the omitted cases are on the other.
         lo, hi = block.edges[segment], runs[1:]
         cut = 2 * (hi - lo)
-        is_partial = size < level.size[block.node]
+        is_partial = block.edges[1:] - block.edges[:-1] < level.size[block.node]
         if bool(xp.any(is_partial)):
             partial, lowest = is_partial[segment], level.omits_lowest[block.feature][segment]
             up = nonzero(~(partial & lowest), space)
@@ -116,7 +116,7 @@ class Engine:
         """Stretches of entries that share segment, rank and slot: their (cells + 1,) edges and sums of amounts."""
         space = self.space
         case = block.entries & CASE
-        segment = repeat(space.arange(block.node.shape[0]), block.edges[1:] - block.edges[:-1], space)
+        segment = owners(block.edges, space)
         slot = space.xp.astype(level.cases.slot[case], space.xp.int64)
         edges = run_edges(block.entries - case | slot, space, segment)
         running = edges if level.amount is None else offsets(level.amount[case], space)[edges]
@@ -140,7 +140,7 @@ class Engine:
     def count_cuts(self, block: Block, level: Level) -> Array:
         """How many thresholds of each segment leave `min_total` on both sides, with omitted cases on the left."""
         space = self.space
-        segment = repeat(space.arange(block.node.shape[0]), block.edges[1:] - block.edges[:-1], space)
+        segment = owners(block.edges, space)
         lo = run_edges(block.entries >> 32, space, segment)[:-1]
         segment = segment[lo]
         hi, node = block.edges[segment + 1], block.node[segment]

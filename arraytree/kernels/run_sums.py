@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from arraytree.backend.primitives import offsets, ranges, repeat, scatter_add
+from arraytree.backend.primitives import offsets, owners, ranges, scatter_add
 from arraytree.backend.spaces import Array, Space
 from arraytree.kernels.gains import Shortlist, is_allowed, near_best, side_gains
 from arraytree.kernels.layout import NO_GAIN, Level
@@ -28,7 +28,7 @@ class RunSums(NamedTuple):
     def table(self, first: int, stop: int, space: Space) -> Array:
         """The dense (slots, runs) sums for a range of slots."""
         xp, n_runs = space.xp, self.size.shape[0]
-        run = repeat(space.arange(n_runs), self.first_cell[1:] - self.first_cell[:-1], space)
+        run = owners(self.first_cell, space)
         n_cells = (stop - first) * n_runs
         at = xp.where((self.slot >= first) & (self.slot < stop), (self.slot - first) * n_runs + run, n_cells)
         return xp.reshape(scatter_add(space.zeros(n_cells + 1), at, self.amount, space)[:-1], (-1, n_runs))

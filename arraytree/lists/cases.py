@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arraytree.backend.primitives import offsets, ranges, repeat, row_sums, scatter_add, segment_max, segment_sums
+from arraytree.backend.primitives import (
+    offsets,
+    owners,
+    ranges,
+    repeat,
+    row_sums,
+    scatter_add,
+    segment_max,
+    segment_sums,
+)
 from arraytree.backend.spaces import HOST, Array, HostArray, Space, to_host
 from arraytree.kernels.layout import SHARED, Cases, Moves
 from arraytree.kernels.portable import Engine
@@ -106,7 +115,7 @@ def _shared(
             f"Sending the missing values down every branch would make {n_after:,} cases, over the limit of "
             f"{limit:,}. Drop the columns that have both very many levels and missing values, or fill those in."
         )
-    source = repeat(space.arange(n_cases), n_copies, space)
+    source = owners(copies, space)
     is_shared, number = is_shared[source], ranges(space.zeros(n_cases), n_copies, space)
     weight = xp.where(is_shared, space.put(share)[xp.where(is_shared, first[source] + number, 0)], 1.0)
     if cases.weight is not None:

@@ -13,9 +13,9 @@ import numpy as np
 from arraytree.backend.spaces import HostArray
 from arraytree.prune.editable import Node, linked, unlinked
 from arraytree.prune.flow import Flow, Group, joined
+from arraytree.search.c45 import EQUAL
 from arraytree.tree.nodes import Tree
 
-EQUAL = 1e-6
 NO_BETTER = 1e-3  # training errors that a subtree must save, or it collapses
 BIAS = 0.1  # estimated errors by which a larger tree must win
 FEW_CASES = 48  # are quicker to walk one by one

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from arraytree.backend.primitives import repeat, scatter_add, segment_sums
+from arraytree.backend.primitives import owners, scatter_add, segment_sums
 from arraytree.backend.spaces import Array, Space
 from arraytree.kernels.formulas import entropy_branch_term, gini_term
 from arraytree.kernels.layout import NO_GAIN, Criterion, Level
@@ -17,9 +17,6 @@ class Branches(NamedTuple):
     edges: Array  # (segments + 1,)
     total: Array  # (branches,) sums of amounts
     sums: Callable[[int, int], Array]  # (first slot, stop) -> (slots, branches)
-
-    def segment(self, space: Space) -> Array:
-        return repeat(space.arange(self.edges.shape[0] - 1), self.edges[1:] - self.edges[:-1], space)
 
 
 def split_gains(branches: Branches, node: Array, level: Level) -> Array:
@@ -46,7 +43,7 @@ def split_information(total: Array, segment: Array, whole: Array, space: Space) 
 
 def _gains(branches: Branches, criterion: Criterion, level: Level) -> Array:
     space, xp = level.cases.space, level.cases.space.xp
-    segment, total = branches.segment(space), branches.total
+    segment, total = owners(branches.edges, space), branches.total
     whole = segment_sums(total, branches.edges, space)
     outside = whole[segment] - total
     n_slots, step = level.totals.shape[1], max(1, ROOM // total.shape[0])

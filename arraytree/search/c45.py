@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arraytree.backend.primitives import offsets, repeat, segment_sums
+from arraytree.backend.primitives import offsets, owners, repeat, segment_sums
 from arraytree.backend.spaces import Array, HostArray, to_host
 from arraytree.kernels.layout import NO_GAIN, SHARED, Block, Level
 from arraytree.lists.memory import Lists
@@ -18,7 +18,7 @@ from arraytree.search.branches import Branches, split_gains, split_information
 from arraytree.search.choose import accept_first, average_gains, ratios
 from arraytree.search.runs import Runs
 from arraytree.search.splits import Offer, Splits
-from arraytree.search.thresholds import note_cuts
+from arraytree.search.thresholds import note_cuts, read_cuts
 from arraytree.search.ties import largest
 
 EQUAL = 1e-6  # gains, ratios and weights this close count as equal
@@ -90,10 +90,8 @@ class C45Splitter:
         own = own._replace(min_total=xp.astype(min_total, xp.int64), margin=2 * tolerance)
         found, cut = best_cuts(segments, own, engine, tolerance)
 
-        at, omitted_left = lo + (cut >> 1), cut & 1 == 1
-        side = engine.sums(
-            block.entries, xp.where(omitted_left, at, lo), xp.where(omitted_left, hi, at), segments.node, own
-        )
+        at, listed_side = read_cuts(cut, lo, hi, space)
+        side = engine.sums(block.entries, *listed_side, segments.node, own)
         sums = xp.reshape(xp.stack([side, own.totals - side], axis=1), (-1, side.shape[1]))
         edges = offsets(xp.full_like(lo, 2), space)
         branches = Branches(edges, xp.sum(sums, axis=1), lambda first, stop: sums.T[first:stop, :])
@@ -119,4 +117,4 @@ def _scores(branches: Branches, block: Block, level: Level) -> tuple[Array, Arra
     whole, known = level.total[block.node], xp.astype(segment_sums(branches.total, branches.edges, space), xp.float64)
     gain = split_gains(branches, block.node, level) * known / xp.astype(whole, xp.float64)
     gain = xp.where(gain * known * level.unit[block.node] < EQUAL, 0.0, gain)
-    return gain, split_information(branches.total, branches.segment(space), whole, space)
+    return gain, split_information(branches.total, owners(branches.edges, space), whole, space)

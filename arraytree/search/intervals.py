@@ -16,7 +16,7 @@ from arraytree.lists.memory import Lists
 from arraytree.search.alone import as_nodes, best_cuts
 from arraytree.search.branches import Branches, split_gains, split_information
 from arraytree.search.splits import Offer, Splits
-from arraytree.search.thresholds import note_cuts
+from arraytree.search.thresholds import note_cuts, read_cuts
 from arraytree.search.ties import MARGIN, largest
 
 
@@ -76,8 +76,8 @@ def _cut_once(pieces: Pieces, block: Block, level: Level, engine: Engine, must_p
         own = own._replace(min_total=xp.where(impurity > 0, own.min_total, total))
     gain, cut = best_cuts(parts, own, engine)
 
-    at, omitted_left = lo + (cut >> 1), cut & 1 == 1
-    side = engine.sums(block.entries, xp.where(omitted_left, at, lo), xp.where(omitted_left, hi, at), parts.node, own)
+    at, listed_side = read_cuts(cut, lo, hi, space)
+    side, omitted_left = engine.sums(block.entries, *listed_side, parts.node, own), cut & 1 == 1
     left = xp.where(omitted_left[:, None], totals - side, side)
     worthwhile = (gain >= 0) & _pays(left, totals - left, size, space) if must_pay else gain >= 0
     share = xp.astype(total, xp.float64) / xp.astype(level.total[block.node[segment]], xp.float64)

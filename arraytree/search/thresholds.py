@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arraytree.backend.spaces import Array, all_to_host
+from arraytree.backend.spaces import Array, Space, all_to_host
 from arraytree.kernels.layout import CASE, Block, Level
 from arraytree.lists.memory import Lists
 from arraytree.search.splits import HEAVIEST, NO_ROW, Offer, Splits
@@ -12,17 +12,19 @@ def offer_thresholds(block: Block, level: Level, bar: Array, lists: Lists) -> Of
     scan = lists.engine.scan(block, level, bar)
 
     def accept(segments: Array, floor: Array, splits: Splits) -> None:
-        xp = level.cases.space.xp
         cut = scan.first_cuts(segments, floor)
-        lo, hi = block.edges[segments], block.edges[segments + 1]
-        at, omitted_left = lo + (cut >> 1), cut & 1
-        # Only the side without the omitted cases is marked.
-        is_right = omitted_left == 1
-        marked = xp.where(is_right, at, lo), xp.where(is_right, hi, at)
-        splits.marks = lists.engine.mark(block.entries, *marked, omitted_left, splits.marks)
-        note_cuts(block, segments, at, 1 - omitted_left, level, lists, splits)
+        at, side = read_cuts(cut, block.edges[segments], block.edges[segments + 1], level.cases.space)
+        branch = cut & 1  # of the side without the omitted cases, which alone is marked
+        splits.marks = lists.engine.mark(block.entries, *side, branch, splits.marks)
+        note_cuts(block, segments, at, 1 - branch, level, lists, splits)
 
     return Offer(block, scan.gain, accept)
+
+
+def read_cuts(cut: Array, lo: Array, hi: Array, space: Space) -> tuple[Array, tuple[Array, Array]]:
+    """For cuts of ``entries[lo:hi]``: the entry after each, and the bounds of the side without the omitted cases."""
+    at, omitted_left = lo + (cut >> 1), cut & 1 == 1
+    return at, (space.xp.where(omitted_left, at, lo), space.xp.where(omitted_left, hi, at))
 
 
 def note_cuts(block: Block, segment: Array, at: Array, rest: Array, level: Level, lists: Lists, splits: Splits) -> None:
