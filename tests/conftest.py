@@ -32,8 +32,10 @@ def space(request):
 
 
 @pytest.fixture(params=ROUTES)
-def route(request):
+def route(request, monkeypatch):
     """Runs a test on host data once through each engine."""
+    if request.param == "strict":  # by name it would be the default device, which lets stray host arrays pass
+        monkeypatch.setattr("arraytree.backend.spaces._named", lambda name, home: HOST if name == "numpy" else STRICT)
     with at.config_context(**ROUTES[request.param]):
         yield request.param
 

@@ -51,14 +51,18 @@ class Problem:
             for left in lefts:
                 yield feature, [row for row in rows if column[row] in left]
 
-    def best(self, rows, depth):
-        """The splits that tie for best; none if the node must be a leaf."""
+    def stops(self, rows, depth):
         counts, params = self.counts(rows), self.params
-        if (
+        return (
             depth == params.get("max_depth")
             or len(rows) < params.get("min_samples_split", 2)
             or max(counts) >= params.get("min_purity", 1) * sum(counts) * (1 - EPS)
-        ):
+        )
+
+    def best(self, rows, depth):
+        """The splits that tie for best; none if the node must be a leaf."""
+        counts, params = self.counts(rows), self.params
+        if self.stops(rows, depth):
             return []
         splits = [(feature, left, sorted(set(rows) - set(left))) for feature, left in self.candidates(rows)]
         splits = [split for split in splits if self.is_allowed(split[1:])]

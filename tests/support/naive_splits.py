@@ -84,12 +84,8 @@ class WiderProblem(Problem):
         ]
 
     def best(self, rows, depth):
-        counts, params = self.counts(rows), self.params
-        if (
-            depth == params.get("max_depth")
-            or len(rows) < params.get("min_samples_split", 2)
-            or max(counts) >= params.get("min_purity", 1) * sum(counts) * (1 - EPS)
-        ):
+        params = self.params
+        if self.stops(rows, depth):
             return []
         by_column = [self.splits_of(rows, feature) for feature in range(len(self.columns))]
         forced = [by_column[feature] for feature in params.get("attribute_order", [])[depth : depth + 1]]
